@@ -1,0 +1,107 @@
+//! The words that events, agents and views share.
+
+use std::fmt::{self, Display};
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Supervisor,
+    Worker,
+    Auditor,
+    Drafter,
+    Reviewer,
+}
+
+/// What a turn is for. Agents see it as `GLLA_STEP`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Step {
+    Direct,
+    Work,
+    Review,
+    Audit,
+    LookIn,
+    Draft,
+    FollowUp,
+}
+
+/// Tokens and money. `None` means that the backend did not say.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub tokens: Option<u64>,
+    pub cost: Option<f64>,
+}
+
+impl Role {
+    pub const ALL: [Self; 5] = [Self::Supervisor, Self::Worker, Self::Auditor, Self::Drafter, Self::Reviewer];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Supervisor => "supervisor",
+            Self::Worker => "worker",
+            Self::Auditor => "auditor",
+            Self::Drafter => "drafter",
+            Self::Reviewer => "reviewer",
+        }
+    }
+
+    /// Whether the role keeps its conversation from turn to turn.
+    pub fn is_retained(self) -> bool {
+        !matches!(self, Self::Auditor | Self::Reviewer)
+    }
+}
+
+impl Step {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Direct => "direct",
+            Self::Work => "work",
+            Self::Review => "review",
+            Self::Audit => "audit",
+            Self::LookIn => "look-in",
+            Self::Draft => "draft",
+            Self::FollowUp => "follow-up",
+        }
+    }
+
+    pub fn role(self) -> Role {
+        match self {
+            Self::Direct | Self::Review | Self::LookIn => Role::Supervisor,
+            Self::Work => Role::Worker,
+            Self::Audit => Role::Auditor,
+            Self::Draft => Role::Drafter,
+            Self::FollowUp => Role::Reviewer,
+        }
+    }
+}
+
+impl Display for Role {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        if let Some(tokens) = more.tokens {
+            self.tokens = Some(self.tokens.unwrap_or(0).saturating_add(tokens));
+        }
+        if let Some(cost) = more.cost {
+            self.cost = Some(self.cost.unwrap_or(0.0) + cost);
+        }
+    }
+}
+
+impl Display for Usage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.tokens, self.cost) {
+            (Some(tokens), Some(cost)) => write!(formatter, "{tokens} tokens, ${cost:.4}"),
+            (Some(tokens), None) => write!(formatter, "{tokens} tokens, cost not recorded"),
+            (None, Some(cost)) => write!(formatter, "tokens not recorded, ${cost:.4}"),
+            (None, None) => formatter.write_str("tokens and cost not recorded"),
+        }
+    }
+}

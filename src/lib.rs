@@ -1,0 +1,13 @@
+//! glla's modules, visible only so that its own tests can reach them. There is no public Rust API.
+#![doc(hidden)]
+
+pub mod agent;
+pub mod config;
+pub mod error;
+pub mod event;
+pub mod import;
+pub mod plan;
+pub mod process;
+pub mod repo;
+pub mod text;
+pub mod yaml;
