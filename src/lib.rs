@@ -10,4 +10,5 @@ pub mod plan;
 pub mod process;
 pub mod repo;
 pub mod text;
+pub mod units;
 pub mod yaml;

@@ -1,0 +1,60 @@
+//! Where the settings files are, and their text.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use etcetera::base_strategy::{BaseStrategy, Xdg};
+
+use crate::error::{Context, Error, Result};
+
+/// The project's settings, from the repository's root.
+pub const PROJECT_FILE: &str = ".glla/config.yaml";
+
+/// The text of one settings file.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Source {
+    /// Its path, for messages.
+    pub name: String,
+    pub text: String,
+}
+
+/// `$XDG_CONFIG_HOME/glla/config.yaml`, by default under `~/.config`.
+pub fn user_file() -> Result<PathBuf> {
+    Ok(folders()?.config_dir().join("glla/config.yaml"))
+}
+
+/// `$XDG_CACHE_HOME/glla`, by default under `~/.cache`.
+pub fn cache_dir() -> Result<PathBuf> {
+    Ok(folders()?.cache_dir().join("glla"))
+}
+
+impl Source {
+    /// `None` if there is no such file.
+    pub fn read(path: &Path) -> Result<Option<Self>> {
+        let name = path.display().to_string();
+        let mut bytes = Vec::new();
+        match File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                return Ok(None);
+            }
+            outcome => outcome.cannot(format_args!("read {name}"))?,
+        };
+        Self::from_bytes(&name, bytes).map(Some)
+    }
+
+    pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Self> {
+        if bytes.len() > MAX_BYTES {
+            return Err(Error::usage(format!("{name} is larger than the limit of 1 MiB")).hint("shorten it"));
+        }
+        let text = String::from_utf8(bytes)
+            .map_err(|_| Error::usage(format!("{name} is not UTF-8")).hint("save it as UTF-8"))?;
+        Ok(Self { name: name.to_owned(), text })
+    }
+}
+
+const MAX_BYTES: usize = 1 << 20;
+
+fn folders() -> Result<Xdg> {
+    Xdg::new().cannot("find your home folder").map_err(|error| error.hint("set HOME"))
+}
