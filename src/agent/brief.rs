@@ -1,0 +1,121 @@
+//! What a prompt may draw on, and how much of it each role may see.
+
+use serde::{Deserialize, Serialize};
+
+use crate::event::Role;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Brief {
+    pub plan_path: String,
+    /// The current plan, or its working part if it is long.
+    pub plan: String,
+    /// The confirmed prose before the goals.
+    pub context: String,
+    pub vision_assist: bool,
+    pub id: String,
+    pub title: String,
+    pub contract: String,
+    pub criteria: Vec<String>,
+    pub tasks: Vec<(String, bool)>,
+    pub todo: Vec<String>,
+    /// What the gate will run.
+    pub commands: Vec<String>,
+    pub protected: Vec<String>,
+    pub base: String,
+    pub head: String,
+    /// `verify` commands that passed at the base.
+    pub already_passing: Vec<String>,
+    /// `setup` and `checks` that failed at the base, and are to be mended.
+    pub broken_at_base: Vec<String>,
+    /// The supervisor's direction.
+    pub instruction: Option<String>,
+    /// The person's words and answers.
+    pub guidance: Vec<String>,
+    /// Why the last claim was refused, or what else happened since the last turn.
+    pub feedback: Option<String>,
+    /// Why this role's last reply did not count.
+    pub no_verdict: Option<String>,
+    /// Earlier rounds, a line each, for an agent that retains nothing.
+    pub history: Vec<String>,
+    /// The worker's summary.
+    pub claim: Option<String>,
+    pub diff: String,
+    pub changed_tests: Vec<String>,
+    pub checks: Vec<CheckBrief>,
+    pub last_goal: bool,
+    /// The worker's recent output, for a look-in.
+    pub activity: String,
+    /// The evidence file, for a follow-up review.
+    pub evidence: String,
+    pub iteration: Option<Iteration>,
+    pub draft: Option<DraftBrief>,
+    pub round: u32,
+    pub rounds: Option<u32>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct CheckBrief {
+    pub command: String,
+    pub exit: String,
+    pub output: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Iteration {
+    pub number: u32,
+    pub measure: Option<String>,
+    /// `min` or `max`.
+    pub direction: Option<String>,
+    pub best: Option<f64>,
+    pub stuck: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct DraftBrief {
+    /// `plan`, `goal`, `list`, `loop`, or `items` to split loose prose with no interview.
+    pub kind: String,
+    pub request: String,
+    pub research: bool,
+    pub interview: Vec<String>,
+    pub may_propose: bool,
+    pub proposal: Option<String>,
+}
+
+impl Brief {
+    /// The part that `role` may see. It is cut here, not in the prompts, so that no override can widen it.
+    pub(super) fn seen_by(&self, role: Role, retained: bool) -> Self {
+        match role {
+            Role::Supervisor | Role::Worker | Role::Drafter if retained => {
+                Self { history: Vec::new(), ..self.clone() }
+            }
+            Role::Supervisor | Role::Worker | Role::Drafter => self.clone(),
+            Role::Auditor => self.promise_and_facts(),
+            Role::Reviewer => {
+                Self { plan: self.plan.clone(), evidence: self.evidence.clone(), ..self.promise_and_facts() }
+            }
+        }
+    }
+
+    /// What the person confirmed and what glla observed, with no word from another agent.
+    fn promise_and_facts(&self) -> Self {
+        Self {
+            plan_path: self.plan_path.clone(),
+            context: self.context.clone(),
+            vision_assist: self.vision_assist,
+            id: self.id.clone(),
+            title: self.title.clone(),
+            contract: self.contract.clone(),
+            criteria: self.criteria.clone(),
+            commands: self.commands.clone(),
+            protected: self.protected.clone(),
+            base: self.base.clone(),
+            head: self.head.clone(),
+            already_passing: self.already_passing.clone(),
+            no_verdict: self.no_verdict.clone(),
+            diff: self.diff.clone(),
+            changed_tests: self.changed_tests.clone(),
+            checks: self.checks.clone(),
+            ..Self::default()
+        }
+    }
+}
