@@ -82,11 +82,10 @@ pub fn decide(step: Step, reply: &str) -> Result<Decision, String> {
     let ending = ending(reply).ok_or(
         "the reply does not end with a JSON object; the decision must be the very last thing, with no text after it",
     )?;
-    match last_object(ending) {
-        Ok(object) => read(step, &object),
-        Err(fault) if step == Step::Work => salvage(ending).ok_or(fault),
-        Err(fault) => Err(fault),
-    }
+    last_object(ending).and_then(|object| read(step, &object)).or_else(|fault| match step {
+        Step::Work => salvage(ending).ok_or(fault),
+        _ => Err(fault),
+    })
 }
 
 /// The text up to its last closing brace, if only white space and a closing code fence follow that.
@@ -128,10 +127,10 @@ fn is_escaped(before: &[u8]) -> bool {
 /// A reply that was cut off can end on a value inside a larger object, which is not its decision.
 fn is_inside_json(before: &str) -> bool {
     let before = before.trim_end();
-    let follows = |separator: char, ends: &[char]| {
-        before.strip_suffix(separator).is_some_and(|rest| rest.trim_end().ends_with(ends))
-    };
-    before.ends_with('[') || follows(':', &['"']) || follows(',', &['}'])
+    let without = |separator: char| before.strip_suffix(separator).map(str::trim_end);
+    let key = without(':').and_then(|rest| rest.strip_suffix('"')?.rsplit_once('"'));
+    let follows_key = key.is_some_and(|(rest, _)| rest.trim_end().ends_with(['{', ',']));
+    follows_key || before.ends_with('[') || without(',').is_some_and(|rest| rest.ends_with('}'))
 }
 
 /// A worker's unreadable decision counts as `done`, so a slip in the JSON must not hide that it said otherwise.
@@ -319,3 +318,6 @@ fn number<T: TryFrom<u64>>(value: &Value) -> Option<T> {
     let number = value.as_u64().or_else(|| value.as_str()?.trim().parse().ok())?;
     T::try_from(number).ok().filter(|_| number > 0)
 }
+
+#[cfg(test)]
+mod tests;

@@ -248,3 +248,6 @@ fn sample() -> Brief {
         rounds: Some(8),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,193 @@
+//! Replies as models really write them, and as they get them wrong.
+
+use serde_json::json;
+
+use super::*;
+
+const APPROVE: &str = r#"{"decision":"approve","reason":"fine"}"#;
+
+fn approval() -> Decision {
+    Decision::Approve { reason: "fine".into(), evidence: Vec::new() }
+}
+
+fn from(step: Step, object: Value) -> Result<Decision, String> {
+    decide(step, &object.to_string())
+}
+
+#[test]
+fn the_object_that_ends_a_reply_is_its_decision() {
+    for reply in [
+        APPROVE.to_owned(),
+        format!("\u{feff}{APPROVE}\r\n\r\n"),
+        format!("An odd \" quote and a stray {{ brace. Decision: {APPROVE}"),
+        format!("通过\n```json\n{APPROVE}\n```\n"),
+        format!("~~~\r\n{APPROVE}\r\n~~~"),
+        format!("`{APPROVE}`"),
+        format!("My verdict on \"csv-export\":\n{APPROVE}"),
+        format!("{{\"decision\":\"direct\",\"instruction\":\"no\"}}\nOn reflection:\n{APPROVE}"),
+        "{\n  \"reason\": \"fine\",\n  \"more\": {\"a\": [\"}\\\\\"]},\n  \"decision\": \" Approve\"\n}"
+            .into(),
+    ] {
+        assert_eq!(decide(Step::Review, &reply), Ok(approval()), "{reply}");
+    }
+}
+
+#[test]
+fn nothing_earlier_counts() {
+    for reply in [
+        String::new(),
+        "I approve.".into(),
+        format!("{APPROVE}\nWait, I take that back."),
+        format!("```json\n{APPROVE}\n```\nNo."),
+        format!("{APPROVE}."),
+        format!("{APPROVE}\n{{\"note\":1}}"),
+        format!("{APPROVE}\n{{\"decision\":\"direct\",}}"),
+        format!("{{\"example\":{APPROVE}}}"),
+        format!("[{APPROVE}]"),
+        format!("{{\"decision\":\"direct\",\"example\": {APPROVE}"),
+        format!("{{\"decision\":\"direct\",\"examples\":[{{}}, {APPROVE}"),
+        json!({"quote": APPROVE}).to_string(),
+    ] {
+        assert!(decide(Step::Review, &reply).is_err(), "{reply}");
+    }
+}
+
+#[test]
+fn each_step_takes_its_own_decisions_and_blocked() {
+    let table = [
+        (Step::Direct, "direct approve blocked"),
+        (Step::Review, "direct approve blocked"),
+        (Step::Work, "impossible done continue wait blocked"),
+        (Step::Audit, "approve reject impossible blocked"),
+        (Step::LookIn, "direct continue blocked"),
+        (Step::Draft, "blocked ask propose"),
+        (Step::FollowUp, "blocked findings"),
+    ];
+    for (step, expected) in table {
+        let names = "direct approve reject impossible done continue wait blocked ask propose findings other";
+        let taken = names.split(' ').filter(|name| {
+            let object = json!({"decision": name, "instruction": "i", "objections": "o", "scope": "full",
+                "reason": "r", "pids": 7, "questions": "q", "plan": "p", "findings": []});
+            from(step, object).is_ok()
+        });
+        assert_eq!(taken.collect::<Vec<_>>().join(" "), expected);
+    }
+}
+
+#[test]
+fn a_decision_without_its_substance_names_what_is_missing() {
+    for (step, object, key) in [
+        (Step::Direct, json!({"decision": "direct", "instruction": " \n"}), "instruction"),
+        (Step::Audit, json!({"decision": "reject", "objections": ["", null]}), "objections"),
+        (Step::Audit, json!({"decision": "impossible", "reason": "r"}), "scope"),
+        (Step::Audit, json!({"decision": "impossible", "scope": "full"}), "reason"),
+        (Step::Draft, json!({"decision": "ask", "questions": [{}]}), "questions"),
+        (Step::Draft, json!({"decision": "propose"}), "plan"),
+        (Step::FollowUp, json!({"decision": "findings", "findings": [{"class": "bug"}]}), "title"),
+    ] {
+        assert!(from(step, object).unwrap_err().contains(key), "{key}");
+    }
+}
+
+#[test]
+fn a_workers_slip_never_becomes_a_claim() {
+    let deep = format!("\"x\":{}{}", "[".repeat(200), "]".repeat(200));
+    for slip in [
+        r#""tasks_done":"all","options":7,"judgments":[3],"pids":[-1],"summary":{}"#,
+        r#""summary":"a","#,
+        "\"summary\":\"two\nlines\"",
+        r#""summary":"a " quote on the decision""#,
+        r#""summary":"half \ud83d""#,
+        r#""learnings":["a""#,
+        r#""a":1}"#,
+        &deep,
+    ] {
+        let say = |name: &str| decide(Step::Work, &format!("Notes.\n{{\"decision\":\"{name}\",{slip}}}"));
+        assert!(matches!(say("blocked"), Ok(Decision::Blocked { .. })), "{slip}");
+        assert!(matches!(say("continue"), Ok(Decision::Continue(_))), "{slip}");
+        assert!(matches!(say("wait"), Ok(Decision::Continue(_))), "{slip}");
+    }
+    let inner = r#"{"decision":"blocked","options":{"a":"b"}"#;
+    assert!(matches!(decide(Step::Work, inner), Ok(Decision::Blocked { .. })));
+    assert!(decide(Step::Work, r#"{"decision":"blocked"} Solved. {"decision":"done",}"#).is_err());
+}
+
+#[test]
+fn a_report_keeps_whatever_can_be_read() {
+    let decision = from(
+        Step::Work,
+        json!({"decision": "done", "tasks_done": [1, "2", 0, "x"], "learnings": "one", "judgments": [
+            {"choice": "deferred", "reason": "later"}, {"choice": "inline", "reason": "now"}]}),
+    );
+    let expected = Decision::Done(Report {
+        tasks_done: vec![1, 2],
+        learnings: vec!["one".into()],
+        judgments: vec![
+            Judgment { deferred: true, reason: "later".into(), follow_up: Some("later".into()) },
+            Judgment { deferred: false, reason: "now".into(), follow_up: None },
+        ],
+        ..Report::default()
+    });
+    assert_eq!(decision, Ok(expected.clone()));
+    assert_eq!(serde_json::from_value::<Decision>(json!(expected)).unwrap(), expected);
+}
+
+#[test]
+fn loose_shapes_are_read_as_meant() {
+    assert_eq!(
+        from(
+            Step::Audit,
+            json!({"decision": "blocked", "reason": "r", "options": ["a", "b"], "recommended": 2})
+        ),
+        Ok(Decision::Blocked {
+            reason: "r".into(),
+            options: vec!["a".into(), "b".into()],
+            recommended: Some("b".into())
+        })
+    );
+    assert_eq!(
+        from(Step::Audit, json!({"decision": "reject", "objections": [{"item": 2, "why": "no header"}]})),
+        Ok(Decision::Reject { objections: vec!["item: 2; why: no header".into()] })
+    );
+    let evidence = vec![Citation { item: 1, command: "wc -l a".into(), quote: "3".into() }];
+    assert_eq!(
+        from(
+            Step::Audit,
+            json!({"decision": "approve", "evidence": {"item": "1", "command": "wc -l a", "quote": 3}})
+        ),
+        Ok(Decision::Approve { reason: String::new(), evidence })
+    );
+    let findings =
+        vec![Finding { title: "t".into(), class: Class::Architectural, done_when: vec!["d".into()] }];
+    assert_eq!(
+        from(Step::FollowUp, json!({"decision": "findings", "findings": [{"title": "t", "done_when": "d"}]})),
+        Ok(Decision::Findings { findings })
+    );
+}
+
+#[test]
+fn any_text_can_precede_a_decision_or_sit_inside_it() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut noise = || -> String {
+        (0..random.usize(..24))
+            .map(|_| random.choice("{}[]\"\\`,: \n语d".chars().collect::<Vec<_>>()).unwrap())
+            .collect()
+    };
+    for _ in 0..3000 {
+        let (before, instruction) = (noise(), format!("<{}>", noise()));
+        let reply = format!("{before}.\n{}", json!({"decision": "direct", "instruction": instruction}));
+        assert_eq!(decide(Step::Direct, &reply), Ok(Decision::Direct { instruction }), "{reply}");
+        assert!(decide(Step::Work, &before).is_err(), "{before}");
+    }
+}
+
+/// A quadratic reader would never finish these.
+#[test]
+fn the_largest_hostile_replies_are_read() {
+    let fill = |piece: &str| piece.repeat((32 << 20) / piece.len());
+    assert_eq!(decide(Step::Review, &(fill("{") + APPROVE)), Ok(approval()));
+    assert!(decide(Step::Review, &fill("}")).unwrap_err().contains("deep"));
+    assert!(decide(Step::Review, &(fill("{}") + "}")).is_err());
+    assert!(decide(Step::Review, &(fill("\\") + "\"}")).is_err());
+    assert!(decide(Step::Work, &("decision   ".repeat(100_000) + "}")).is_err());
+}
