@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -141,6 +142,12 @@ fn salvage(ending: &str) -> Option<Decision> {
     let (start, name) = ending.rmatch_indices("decision").find_map(|(start, _)| {
         Some((start, NAME.captures(&ending[start..])?.get(1)?.as_str().to_lowercase()))
     })?;
+    // A whole object with another after it is no slip but an earlier decision, which never counts.
+    let from_brace = &ending[ending[..start].rfind('{')?..];
+    let mut values = serde_json::Deserializer::from_str(from_brace).into_iter::<IgnoredAny>();
+    if matches!(values.next(), Some(Ok(_))) && from_brace[values.byte_offset()..].contains('{') {
+        return None;
+    }
     match name.as_str() {
         "continue" | "wait" => Some(Decision::Continue(Report::default())),
         "blocked" | "impossible" => Some(Decision::Blocked {

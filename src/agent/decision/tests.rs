@@ -110,6 +110,7 @@ fn a_workers_slip_never_becomes_a_claim() {
     let inner = r#"{"decision":"blocked","options":{"a":"b"}"#;
     assert!(matches!(decide(Step::Work, inner), Ok(Decision::Blocked { .. })));
     assert!(decide(Step::Work, r#"{"decision":"blocked"} Solved. {"decision":"done",}"#).is_err());
+    assert!(decide(Step::Work, r#"{"decision":"blocked"} Solved with fn main() {}"#).is_err());
 }
 
 #[test]
