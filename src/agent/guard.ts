@@ -114,7 +114,16 @@ function real(path: string, links = 0): string {
 }
 
 function matches(globs: string[], name: string): boolean {
-  return globs.some((glob) => pattern(glob).test(name));
+  // A real name may hold glob characters, as `app/[id]/page.tsx` does.
+  const forms = globs.flatMap((glob) => [glob.replace(/\\.|[[{}]/g, (text) => `\\${text.slice(-1)}`), glob]);
+  return forms.some((form) => {
+    try {
+      return pattern(form).test(name);
+    } catch {
+      // The gate leaves out a malformed glob too.
+      return false;
+    }
+  });
 }
 
 /** Reads a glob as the gate does: from the root, and with a folder's name covering its content. */

@@ -113,6 +113,12 @@ test("the worker cannot write what a glob protects", async (t) => {
   assert.ok(!fs.existsSync(join(pi.worktree, "plan.md")));
 });
 
+test("a name that holds glob characters protects itself", async (t) => {
+  const pi = await start(t, { protected: ["app/[id]/*.tsx", "odd{name", "[[]draft[]].md"] });
+  const closed = ["app/[id]/page.tsx", "odd{name", "[draft].md"];
+  assert.deepEqual(await pi.stopped([...closed, "app/[id]/page.css", "other"]), closed);
+});
+
 test("every spelling of a protected path is the same path", async (t) => {
   const pi = await start(t, { protected: ["golden/**", "plan.md"] });
   const inside = (name: string): string => join(pi.worktree, name);
