@@ -1,0 +1,209 @@
+//! The review checkout: exactly one commit, in a repository of its own that borrows the user's objects.
+//!
+//! It has two git folders. Checks see a `.git` that is made anew by every update and that glla never trusts.
+//! glla's own lies outside the files, so no flag, hook, exclude or setting that a check leaves can reach it.
+
+mod clean;
+mod filters;
+mod git_folder;
+mod share;
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use super::discover::PARTIAL;
+use super::git::{Git, Place};
+use super::objects::{EXECUTABLE, Edits, Entry, FILE, LINK};
+use super::{Repo, paths, snapshot};
+use crate::error::{Context, Error, Result};
+use crate::text;
+use filters::Filters;
+
+/// A commit's entries by path.
+type Tracked = HashMap<Vec<u8>, Entry>;
+
+#[derive(Debug, Clone)]
+pub struct Checkout {
+    source: Repo,
+    /// Holds the files, glla's git folders and the trusted filters.
+    home: PathBuf,
+    /// The files, with glla's own git folder.
+    place: Place,
+}
+
+impl Checkout {
+    /// The first call for a worktree records its filters; see [`Checkout::trust_filters`].
+    pub fn open(repo: &Repo, cache_dir: &Path) -> Result<Checkout> {
+        let home = cache_dir.join("checkouts").join(key(paths::bytes(repo.root())));
+        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&home);
+        let home = made.and_then(|()| home.canonicalize()).cannot(format_args!("make {}", home.display()))?;
+        // Some tools take the project's name from its folder.
+        let root = home.join("files").join(repo.root().file_name().unwrap_or("project".as_ref()));
+        Filters::recorded(repo, &home)?;
+        Ok(Self { source: repo.clone(), place: Place { root, git_dir: home.join("git") }, home })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.place.root
+    }
+
+    /// Records the repository's filters and line-end settings as they are now. Only a person's command may
+    /// call this: a smudge filter that a worker added could put anything in the checkout.
+    pub fn trust_filters(&self, repo: &Repo) -> Result<()> {
+        Filters::record(repo, &self.home).map(drop)
+    }
+
+    /// Makes the files exactly this commit's, but for warm folders and the `share` links. A commit with a
+    /// link into the worktree is refused.
+    pub fn update(&self, repo: &Repo, commit: &str, share: &[String]) -> Result<()> {
+        let filters = Filters::recorded(repo, &self.home)?;
+        let lock = File::create(self.home.join("lock")).cannot("lock the review checkout")?;
+        lock.lock().cannot("lock the review checkout")?;
+        let updated = self.fill(repo, commit, share, &filters, &lock);
+        // A child that another thread is starting may still share the file.
+        lock.unlock().cannot("unlock the review checkout")?;
+        updated
+    }
+
+    /// The tracked files that differ from the commit, and `HEAD` if that moved.
+    pub fn tampered(&self, commit: &str) -> Result<Vec<String>> {
+        if !self.path().is_dir() {
+            return Ok(vec!["HEAD".to_owned()]);
+        }
+        let objects = self.source.objects();
+        let mut tampered = Vec::new();
+        if !git_folder::is_at(&self.place, commit) {
+            tampered.push("HEAD".to_owned());
+        }
+        let options = ["status", "--porcelain=v2", "-z", "--no-renames", "-uno", "--ignore-submodules=all"];
+        for record in self.git(&options).records()? {
+            if let Some((path, _)) = snapshot::parse(&record)?
+                && !self.is_verbatim(commit, path)?
+            {
+                tampered.push(paths::name(path));
+            }
+        }
+        for (path, source) in self.submodules(commit)? {
+            if let Some(entry) = objects.entry(commit, &path)?.filter(Entry::is_submodule) {
+                let inner = self.nested(&path, source).tampered(&entry.id)?;
+                tampered.extend(inner.iter().map(|inner| format!("{}/{inner}", paths::name(&path))));
+            }
+        }
+        Ok(tampered)
+    }
+
+    fn fill(
+        &self,
+        repo: &Repo,
+        commit: &str,
+        share: &[String],
+        filters: &Filters,
+        lock: &File,
+    ) -> Result<()> {
+        let commit = repo.existing_commit(commit)?.id;
+        let tracked: Tracked = repo.objects().entries(&commit)?.into_iter().collect();
+        let share = share::checked(repo, &tracked, share)?;
+        fetch_missing(repo, &commit)?;
+
+        let submodules = self.submodules(&commit)?;
+        let check_out = || -> Result<Vec<Vec<u8>>> {
+            git_folder::prepare(&self.place.git_dir, repo, &commit, filters)
+                .cannot("prepare the review checkout")?;
+            let warm = clean::clean(&self.place, &tracked, &submodules, filters)
+                .cannot("clean the review checkout")?;
+            let lock = lock.try_clone().cannot("lock the review checkout")?;
+            self.git(&["read-tree", "--reset", "-u", &commit]).holding(lock).bytes()?;
+            Ok(warm)
+        };
+        let warm = check_out().or_else(|_| {
+            clean::remove(&self.place.git_dir).cannot("remake the review checkout")?;
+            check_out()
+        })?;
+
+        for (path, source) in submodules {
+            if let Some(entry) = tracked.get(&path).filter(|entry| entry.is_submodule()) {
+                self.nested(&path, source.clone()).fill(&source, &entry.id, &[], filters, lock)?;
+            }
+        }
+        self.refuse_links_into(repo.root(), &tracked)?;
+        share::link(repo.root(), self.path(), &share)?;
+        let extras = warm.iter().map(Vec::as_slice).chain(share.iter().map(String::as_bytes));
+        git_folder::publish(&self.place, repo, &commit, filters, extras)
+    }
+
+    /// The submodules that the commit declares and that the user has initialised. A clone would get no others.
+    fn submodules(&self, commit: &str) -> Result<HashMap<Vec<u8>, Repo>> {
+        let mut submodules = HashMap::new();
+        let Some(declared) = self.source.read(commit, ".gitmodules")? else { return Ok(submodules) };
+        let declared = git2::Config::create_from_str(&String::from_utf8_lossy(&declared));
+        let listed = declared.and_then(|declared| {
+            declared.entries(Some(r"^submodule\..*\.path$"))?.for_each(|setting| {
+                let path = if setting.has_value() { setting.value_bytes() } else { b"" };
+                if paths::is_plain(&paths::name(path)) {
+                    submodules.extend(self.source.nested(path).map(|source| (path.to_vec(), source)));
+                }
+            })
+        });
+        listed.cannot("read .gitmodules").map(|()| submodules)
+    }
+
+    fn nested(&self, path: &[u8], source: Repo) -> Checkout {
+        let root = self.path().join(paths::os(path));
+        let git_dir = self.home.join("submodules").join(key(paths::bytes(&root)));
+        Checkout { source, home: self.home.clone(), place: Place { root, git_dir } }
+    }
+
+    /// Through such a link, a file that was never committed could make a check pass.
+    fn refuse_links_into(&self, worktree: &Path, tracked: &Tracked) -> Result<()> {
+        for (path, _) in tracked.iter().filter(|(_, entry)| entry.mode == LINK) {
+            let link = self.path().join(paths::os(path));
+            let Ok(target) = link.canonicalize().or_else(|_| link.read_link()) else { continue };
+            if target.starts_with(worktree) && !target.starts_with(&self.home) {
+                let message = format!("the committed link {} points into the worktree", paths::name(path));
+                return Err(Error::refused(message).hint("make it a relative link to a committed file"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Git calls a fresh file modified if it was committed with line ends that its attributes would change.
+    fn is_verbatim(&self, commit: &str, path: &[u8]) -> Result<bool> {
+        let objects = self.source.objects();
+        let (Some(entry), Some((file, metadata))) =
+            (objects.entry(commit, path)?, paths::on_disk(self.path(), path))
+        else {
+            return Ok(false);
+        };
+        let mode = if metadata.mode() & 0o100 == 0 { FILE } else { EXECUTABLE };
+        Ok(metadata.is_file()
+            && mode == entry.mode
+            && metadata.len() == objects.size(&entry.id)? as u64
+            && fs::read(file).ok() == Some(objects.blob(&entry.id)?))
+    }
+
+    /// Git with no settings but the recorded ones: the user's own files may have changed during the run.
+    fn git(&self, arguments: &[&str]) -> Git {
+        let git = self.place.git(arguments).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_ATTR_NOSYSTEM", "1")
+    }
+}
+
+fn key(path: &[u8]) -> String {
+    text::sha256(path)[..16].to_owned()
+}
+
+/// The checkout cannot fetch what a partial clone lacks, so the clone does.
+fn fetch_missing(repo: &Repo, commit: &str) -> Result<()> {
+    if repo.library.is_some() || repo.git(&["config", "--get-regexp", PARTIAL]).answer()?.is_none() {
+        return Ok(());
+    }
+    let listing = repo.git(&["rev-list", "--objects", "--no-walk", "--missing=print", "--quiet", commit]);
+    if !listing.bytes()?.is_empty() {
+        // A diff asks for all its blobs in one fetch.
+        let nothing = repo.objects().write_tree(None, &Edits::new())?;
+        repo.git(&["diff-tree", "-r", "--shortstat", &nothing, commit]).without_terminal().bytes()?;
+    }
+    Ok(())
+}

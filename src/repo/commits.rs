@@ -1,0 +1,117 @@
+//! Makes commits: glla's bookkeeping, and those in the user's name.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::objects::{EXECUTABLE, Edits, Entry, FILE, LINK};
+use super::{Repo, paths};
+use crate::error::{Error, Result};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    File(Vec<u8>),
+    Link(PathBuf),
+}
+
+impl Repo {
+    pub fn require_identity(&self) -> Result<()> {
+        for role in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
+            self.git(&["var", role]).bytes().map_err(|error| match error.message.contains("identity unknown") {
+                true => Error::surroundings("git has no identity to commit with")
+                    .hint("set one with `git config --global user.name NAME` and `git config --global user.email ADDRESS`"),
+                false => error,
+            })?;
+        }
+        Ok(())
+    }
+
+    /// A bookkeeping commit of exactly these files, unfiltered and unsigned.
+    pub fn keep(&self, files: &[(String, Vec<u8>)], parents: &[String], message: &str) -> Result<String> {
+        let mut edits = Edits::new();
+        for (path, bytes) in files {
+            edits.insert(
+                committable(path)?,
+                Some(Entry { mode: FILE, id: self.objects().write_blob(bytes)? }),
+            );
+        }
+        self.objects().write_commit(&self.objects().write_tree(None, &edits)?, parents, &tidy(message))
+    }
+
+    /// A commit on `parent` that changes only these paths (`None` deletes), with the user's identity, signing
+    /// and filters. It touches neither the index nor the branch. With no files, it is an empty commit.
+    pub fn make_commit(
+        &self,
+        parent: Option<&str>,
+        files: &[(String, Option<Content>)],
+        message: &str,
+    ) -> Result<String> {
+        let tree = self.objects().write_tree(parent, &self.store(parent, files)?)?;
+        self.commit_tree(&tree, parent, message)
+    }
+
+    /// Makes these index entries follow HEAD.
+    pub fn sync_index(&self, paths: &[String]) -> Result<()> {
+        // With no path, git would reset the whole index.
+        if !paths.is_empty() {
+            let reset = self.git(&["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"]);
+            reset.paths(paths).bytes()?;
+        }
+        Ok(())
+    }
+
+    pub fn commit_everything(&self, message: &str) -> Result<()> {
+        self.git(&["add", "--all"]).bytes()?;
+        self.git(&["commit", "--quiet", "--file=-"]).input(tidy(message)).without_terminal().bytes().map(drop)
+    }
+
+    /// Stores the files' content. One that is executable in `tree` stays so.
+    pub(super) fn store(&self, tree: Option<&str>, files: &[(String, Option<Content>)]) -> Result<Edits> {
+        let objects = self.objects();
+        let mut edits = Edits::new();
+        for (name, content) in files {
+            let path = committable(name)?;
+            let entry = match content {
+                Some(Content::File(bytes)) => {
+                    let old = tree.map(|tree| objects.entry(tree, &path)).transpose()?.flatten();
+                    let mode = old.map(|old| old.mode).filter(|mode| *mode == EXECUTABLE).unwrap_or(FILE);
+                    Some(Entry { mode, id: objects.write_filtered(name, bytes)? })
+                }
+                Some(Content::Link(target)) => {
+                    Some(Entry { mode: LINK, id: objects.write_blob(paths::bytes(target))? })
+                }
+                None => None,
+            };
+            edits.insert(path, entry);
+        }
+        Ok(edits)
+    }
+
+    pub(super) fn commit_tree(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<String> {
+        let mut git = self.git(&["-c", "i18n.commitEncoding=UTF-8", "commit-tree", tree]);
+        if self.signs()? {
+            git = git.args(["--gpg-sign"]).without_terminal();
+        }
+        git.args(parent.into_iter().flat_map(|parent| ["-p", parent])).input(tidy(message)).line()
+    }
+
+    /// `commit-tree` does not read this setting itself.
+    fn signs(&self) -> Result<bool> {
+        match self.signs.get() {
+            Some(signs) => Ok(*signs),
+            None => self.is_enabled("commit.gpgSign").map(|signs| *self.signs.get_or_init(|| signs)),
+        }
+    }
+}
+
+pub(super) fn tidy(message: &str) -> String {
+    format!("{}\n", message.replace('\0', "").trim())
+}
+
+fn committable(path: &str) -> Result<Vec<u8>> {
+    match paths::is_plain(path) {
+        true => Ok(path.into()),
+        false => Err(Error::usage(format!("{path:?} is not a path inside the repository"))),
+    }
+}

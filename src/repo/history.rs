@@ -1,0 +1,162 @@
+//! Reads commits and their files.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::objects::{Entry, FOLDER};
+use super::{Repo, paths};
+use crate::error::{Error, Result};
+use crate::text;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Commit {
+    pub id: String,
+    pub parents: Vec<String>,
+    pub tree: String,
+    pub time: Timestamp,
+    pub subject: String,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub path: String,
+    /// The new mode and id; `None` when the path was deleted.
+    pub blob: Option<String>,
+    pub added: bool,
+}
+
+impl Commit {
+    /// The value of every `Key: value` line, wherever it stands: a squash merge indents and buries them.
+    pub fn trailers(&self, key: &str) -> Vec<&str> {
+        let pairs = self.message.lines().filter_map(|line| line.trim_start().split_once(':'));
+        pairs.filter(|(found, _)| found.eq_ignore_ascii_case(key)).map(|(_, value)| value.trim()).collect()
+    }
+
+    pub(super) fn new(id: String, parents: Vec<String>, tree: String, seconds: i64, message: &[u8]) -> Self {
+        let message = String::from_utf8_lossy(message).into_owned();
+        let subject = message.lines().next().unwrap_or_default().to_owned();
+        Self {
+            id,
+            parents,
+            tree,
+            time: Timestamp::from_second(seconds).unwrap_or_default(),
+            subject,
+            message,
+        }
+    }
+
+    fn is_marked(&self) -> bool {
+        let mut starts = self.message.lines().filter_map(|line| line.trim_start().get(..5));
+        starts.any(|start| start.eq_ignore_ascii_case("glla-"))
+    }
+}
+
+impl Repo {
+    pub fn commit(&self, id: &str) -> Result<Option<Commit>> {
+        if is_revision(id) { self.objects().commit(id) } else { Ok(None) }
+    }
+
+    pub fn tree_of(&self, commit: &str) -> Result<String> {
+        Ok(self.existing_commit(commit)?.tree)
+    }
+
+    /// The committed bytes, with no filter applied. A folder or a submodule reads as `None`.
+    pub fn read(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        self.blob_id(commit, path)?.map(|id| self.objects().blob(&id)).transpose()
+    }
+
+    pub fn blob_id(&self, commit: &str, path: &str) -> Result<Option<String>> {
+        Ok(self.entry(commit, path)?.filter(Entry::is_blob).map(|entry| entry.id))
+    }
+
+    /// Paths and blob ids under a folder, at any depth and sorted. The root is `""`.
+    pub fn files(&self, commit: &str, folder: &str) -> Result<Vec<(String, String)>> {
+        let folder = folder.trim_end_matches('/');
+        let tree = match self.entry(commit, folder)? {
+            Some(Entry { mode: FOLDER, id }) => id,
+            _ if folder.is_empty() => commit.to_owned(),
+            _ => return Ok(Vec::new()),
+        };
+        let entries = self.objects().entries(&tree)?.into_iter().filter(|(_, entry)| entry.is_blob());
+        let mut files: Vec<_> = entries
+            .map(|(path, entry)| (paths::name(&paths::child(folder.as_bytes(), &path)), entry.id))
+            .collect();
+        files.sort();
+        Ok(files)
+    }
+
+    /// The id that these bytes have as a blob.
+    pub fn hash(&self, bytes: &[u8]) -> Result<String> {
+        self.objects().hash(bytes)
+    }
+
+    /// Sorted by path. A renamed file is one deleted and one added.
+    pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
+        let changes = self.objects().differences(from, to)?.into_iter().map(|difference| Change {
+            path: paths::name(&difference.path),
+            blob: difference.new.map(|Entry { mode, id }| format!("{mode:o} {id}")),
+            added: difference.old.is_none(),
+        });
+        Ok(changes.collect())
+    }
+
+    /// True for equal commits, and false if either is missing.
+    pub fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
+        let Some(older) = self.commit(older)? else { return Ok(false) };
+        Ok(self.merge_base(&older.id, newer)? == Some(older.id))
+    }
+
+    pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
+        if is_revision(one) && is_revision(other) { self.objects().merge_base(one, other) } else { Ok(None) }
+    }
+
+    /// `from..to`, newest first.
+    pub fn commits(&self, from: &str, to: &str) -> Result<Vec<Commit>> {
+        let mut commits = Vec::new();
+        self.objects().walk(Some(from), to, &mut |commit| {
+            commits.push(commit);
+            true
+        })?;
+        Ok(commits)
+    }
+
+    /// Newest first, the commits with a line that starts with `Glla-`, until `visit` returns false.
+    pub fn walk_marked(
+        &self,
+        from: Option<&str>,
+        to: &str,
+        visit: &mut dyn FnMut(Commit) -> bool,
+    ) -> Result<()> {
+        self.objects().walk(from, to, &mut |commit| !commit.is_marked() || visit(commit))
+    }
+
+    pub(super) fn existing_commit(&self, id: &str) -> Result<Commit> {
+        self.commit(id)?.ok_or_else(|| {
+            Error::surroundings(format!(
+                "commit {} is not in {}",
+                text::one_line(id, 64),
+                self.root().display()
+            ))
+            .hint(if self.is_shallow() { "run `git fetch --unshallow`" } else { "fetch it" })
+        })
+    }
+
+    fn entry(&self, commit: &str, path: &str) -> Result<Option<Entry>> {
+        if !paths::is_plain(path) {
+            return Ok(None);
+        }
+        match (self.objects().entry(commit, path.as_bytes())?, paths::unescaped(path)) {
+            (None, Some(path)) => self.objects().entry(commit, &path),
+            (entry, _) => Ok(entry),
+        }
+    }
+}
+
+/// Ids come from trailers, which anyone can type. Git's searches and ranges are not ids.
+fn is_revision(name: &str) -> bool {
+    !name.is_empty()
+        && !name.starts_with(['-', '^'])
+        && !name.contains("..")
+        && !name.contains(|letter: char| letter.is_control() || " :{".contains(letter))
+}

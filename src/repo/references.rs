@@ -1,0 +1,95 @@
+//! HEAD, branches, glla's own refs, and the lock files that guard them.
+
+use std::fs;
+use std::path::PathBuf;
+
+use super::Repo;
+use crate::error::{Error, Result};
+use crate::text;
+
+const BRANCHES: &str = "refs/heads/";
+
+impl Repo {
+    /// `None` before the first commit.
+    pub fn head(&self) -> Result<Option<String>> {
+        self.reference("HEAD")
+    }
+
+    /// The short name; `None` when HEAD is detached.
+    pub fn branch(&self) -> Result<Option<String>> {
+        Ok(self.objects().head_name()?.and_then(|name| Some(name.strip_prefix(BRANCHES)?.to_owned())))
+    }
+
+    /// The branch that a rebase under way has detached HEAD from.
+    pub fn rebased_branch(&self) -> Option<String> {
+        let read = |folder| fs::read_to_string(self.git_dir().join(folder).join("head-name")).ok();
+        let name = read("rebase-merge").or_else(|| read("rebase-apply"))?;
+        Some(name.trim_end().strip_prefix(BRANCHES)?.to_owned())
+    }
+
+    pub fn reference(&self, name: &str) -> Result<Option<String>> {
+        self.objects().reference(name)
+    }
+
+    /// Full names and ids, sorted by name.
+    pub fn references(&self, prefix: &str) -> Result<Vec<(String, String)>> {
+        self.objects().references(prefix)
+    }
+
+    /// For glla's own refs, which are written under its lock.
+    pub fn set_reference(&self, name: &str, commit: &str) -> Result<()> {
+        self.write_reference(name, Some(commit))
+    }
+
+    pub fn delete_reference(&self, name: &str) -> Result<()> {
+        self.write_reference(name, None)
+    }
+
+    /// Moves the branch only if it is still at `from`, or with `None` still unborn.
+    pub fn advance(&self, branch: &str, from: Option<&str>, to: &str, reason: &str) -> Result<()> {
+        let name = format!("{BRANCHES}{branch}");
+        let reason = format!("glla: {}", text::one_line(reason.trim_start_matches("glla: "), 200));
+        let moved = self.git(&["update-ref", "-m", &reason, &name, to, from.unwrap_or("")]).bytes();
+        match moved {
+            Err(_) if self.reference(&name)?.as_deref() != from => {
+                Err(Error::refused(format!("the branch {branch} moved meanwhile")))
+            }
+            moved => moved.map(drop).map_err(|error| self.naming_locks(error)),
+        }
+    }
+
+    /// Makes the branch at HEAD and switches to it.
+    pub fn create_branch(&self, name: &str) -> Result<()> {
+        self.git(&["switch", "--quiet", "--no-track", "--create", name]).bytes().map(drop)
+    }
+
+    /// The lock files that would stop a commit now.
+    pub fn locks(&self) -> Vec<PathBuf> {
+        let own = ["index.lock", "HEAD.lock"].map(|name| self.git_dir().join(name));
+        let branch = self.branch().ok().flatten().map(|branch| format!("{BRANCHES}{branch}.lock"));
+        let shared = branch.into_iter().chain(["reftable/tables.list.lock".to_owned()]);
+        own.into_iter()
+            .chain(shared.map(|name| self.common_dir.join(name)))
+            .filter(|lock| lock.exists())
+            .collect()
+    }
+
+    fn write_reference(&self, name: &str, commit: Option<&str>) -> Result<()> {
+        if name.contains('\0') || !git2::Reference::is_valid_name(name) {
+            return Err(Error::usage(format!("{name:?} cannot be the name of a git ref")));
+        }
+        if name.starts_with("refs/glla/") {
+            // Only a glla that was killed can have left it. If it stays, the write says so.
+            let _ = fs::remove_file(self.common_dir.join(format!("{name}.lock")));
+        }
+        self.objects().set_reference(name, commit).map_err(|error| self.naming_locks(error))
+    }
+
+    /// With reftable, git does not say which file is in the way.
+    fn naming_locks(&self, mut error: Error) -> Error {
+        if let (false, Some(lock)) = (error.message.contains(".lock"), self.locks().last()) {
+            error.message.push_str(&format!(" ({} exists)", lock.display()));
+        }
+        error
+    }
+}
