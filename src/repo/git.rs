@@ -2,10 +2,10 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::{Command, Output, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
 use std::thread;
 use std::time::Duration;
 
@@ -107,7 +107,7 @@ impl<'a> ScratchIndex<'a> {
 
 impl Git {
     /// Leading `-c NAME=VALUE` pairs in `arguments` are settings.
-    pub fn new(folder: &std::path::Path, arguments: &[&str]) -> Self {
+    pub fn new(folder: &Path, arguments: &[&str]) -> Self {
         let mut command = Command::new("git");
         for name in INHERITED {
             command.env_remove(name);
@@ -198,11 +198,11 @@ impl Git {
             return Ok(());
         }
         let mut stderr = Vec::new();
-        io::Seek::rewind(&mut errors).and_then(|()| errors.read_to_end(&mut stderr)).cannot("hear git")?;
+        errors.rewind().and_then(|()| errors.read_to_end(&mut stderr)).cannot("hear git")?;
         Err(self.failure(&Output { status, stdout: Vec::new(), stderr }))
     }
 
-    fn spawn(&mut self) -> Result<std::process::Child> {
+    fn spawn(&mut self) -> Result<Child> {
         if !self.own_session {
             self.command.process_group(0);
         }

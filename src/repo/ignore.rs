@@ -66,9 +66,14 @@ impl PastRules {
             files.extend(listing.args(some.iter().map(|path| paths::os(path))).records()?);
         }
         // A folder that ignores itself, as a virtual environment does, was in no commit to begin with.
-        for path in files.iter().filter(|path| paths::is_named(path, RULES) && !self.tracked.contains(*path))
-        {
+        let is_new_rules = |path: &&Vec<u8>| paths::is_named(path, RULES) && !self.tracked.contains(*path);
+        let new_rules: BTreeSet<_> = files.iter().filter(is_new_rules).cloned().collect();
+        for path in &new_rules {
             self.add(path, &fs::read(repo.root().join(paths::os(path))).unwrap_or_default())?;
+        }
+        // The others go with the attempt, and so must what they ignore.
+        for path in self.unignored(new_rules)? {
+            self.add(&path, b"")?;
         }
         self.unignored(files)
     }

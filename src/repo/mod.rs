@@ -12,6 +12,8 @@ mod paths;
 mod references;
 mod rollback;
 mod snapshot;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
