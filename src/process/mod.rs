@@ -1,1 +1,23 @@
-//! process
+//! Starts, streams, times out and ends children, and finds what they leave behind.
+
+mod child;
+mod ending;
+mod launch;
+mod lines;
+mod output;
+mod owner;
+mod reaper;
+mod run;
+mod system;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use child::{Child, Exit};
+pub use ending::{end, ended};
+pub use launch::Launch;
+pub use lines::Lines;
+pub use output::{Capped, Decoder};
+pub use owner::Owner;
+pub use run::{Finished, run};
+pub use table::{Process, with_descendants};

@@ -1,0 +1,45 @@
+//! What to start, where, and how its environment differs from ours.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Launch {
+    pub program: OsString,
+    pub args: Vec<OsString>,
+    pub cwd: PathBuf,
+    pub env: Vec<(OsString, OsString)>,
+    /// Variables not to inherit. One that is also in `env` has that value.
+    pub unset: Vec<OsString>,
+}
+
+impl Launch {
+    pub fn new(program: impl AsRef<OsStr>, cwd: impl AsRef<Path>) -> Self {
+        Self { program: program.as_ref().into(), cwd: cwd.as_ref().into(), ..Self::default() }
+    }
+
+    /// A command line that fails if any of its commands does, inside a pipeline too.
+    pub fn shell(command: &str, cwd: &Path) -> Self {
+        Self::new("bash", cwd).args(["-e", "-o", "pipefail", "-c", "--", command])
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        self
+    }
+
+    pub fn env(mut self, key: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((key.as_ref().into(), value.as_ref().into()));
+        self
+    }
+
+    pub fn unset(mut self, key: impl AsRef<OsStr>) -> Self {
+        self.env.retain(|(set, _)| set != key.as_ref());
+        self.unset.push(key.as_ref().into());
+        self
+    }
+}

@@ -1,0 +1,87 @@
+//! Processes on Linux: `/proc`, process descriptors and the subreaper flag.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::DirEntryExt;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use rustix::process::{Pid, PidfdFlags, getpid, pidfd_open, set_child_subreaper};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+use super::{Listed, Row};
+
+/// Opens no process's files. The kernel numbers each process's folder anew, which makes that number the token.
+pub fn list() -> Vec<Listed> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| {
+            Some(Listed { pid: entry.file_name().to_str()?.parse().ok()?, token: entry.ino() })
+        })
+        .collect()
+}
+
+pub fn row(pid: u32) -> Option<Row> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // The name, field 2 in proc_pid_stat(5), may hold spaces and brackets.
+    let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+    let field = |number: usize| fields.get(number - 3).copied();
+    let id = |number| field(number)?.parse::<u32>().ok();
+    Some(Row {
+        pid,
+        parent: id(4)?,
+        group: id(5)?,
+        session: id(6)?,
+        started: *BOOT | field(22)?.parse::<u64>().ok()?,
+        // A process whose first thread has exited shows as a zombie while the others run.
+        alive: !matches!(field(3)?, "Z" | "X") || id(20)? > 1,
+    })
+}
+
+/// A test of whether a process had reached this age at the time of this call.
+pub fn older_than(age: Duration) -> impl Fn(&Row) -> bool {
+    const TICKS_PER_SECOND: f64 = 100.0;
+    let uptime =
+        fs::read_to_string("/proc/uptime").ok().and_then(|text| text.split(' ').next()?.parse::<f64>().ok());
+    let latest = *BOOT | ((uptime.unwrap_or(0.0) - age.as_secs_f64()) * TICKS_PER_SECOND) as u64;
+    move |row| row.started < latest
+}
+
+pub fn arguments(pid: u32) -> Vec<String> {
+    strings(pid, "cmdline").iter().map(|argument| argument.to_string_lossy().into_owned()).collect()
+}
+
+/// `KEY=value` entries. Empty for a process that we may not read.
+pub fn environment(pid: u32) -> Vec<OsString> {
+    strings(pid, "environ")
+}
+
+/// Becomes readable when the process exits.
+pub fn exit_notice(pid: u32) -> Option<AsyncFd<OwnedFd>> {
+    let descriptor = pidfd_open(Pid::from_raw(pid.try_into().ok()?)?, PidfdFlags::empty()).ok()?;
+    // SAFETY: an owned descriptor stays open, and the same, for as long as it is held.
+    unsafe { AsyncFd::register_with_interest(descriptor, Interest::READABLE) }.ok()
+}
+
+pub fn become_subreaper() -> bool {
+    set_child_subreaper(Some(getpid())).is_ok()
+}
+
+/// Start times count from the boot, so part of the boot's id goes above them. The sum still fits a JSON number.
+static BOOT: LazyLock<u64> = LazyLock::new(|| {
+    let id = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    id.get(..4).and_then(|digits| u64::from_str_radix(digits, 16).ok()).unwrap_or(0) << 37
+});
+
+fn strings(pid: u32, file: &str) -> Vec<OsString> {
+    let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    bytes
+        .split(|&byte| byte == 0)
+        .filter(|part| !part.is_empty())
+        .map(|part| OsStr::from_bytes(part).into())
+        .collect()
+}

@@ -1,0 +1,74 @@
+//! Processes on any other Unix, through sysinfo.
+
+use std::ffi::OsString;
+use std::os::fd::OwnedFd;
+use std::time::{Duration, UNIX_EPOCH};
+
+use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+use tokio::io::unix::AsyncFd;
+
+use super::{Listed, Row};
+
+pub fn list() -> Vec<Listed> {
+    let Some(system) = read(ProcessesToUpdate::All, basics()) else { return Vec::new() };
+    system
+        .processes()
+        .iter()
+        .map(|(pid, process)| Listed { pid: pid.as_u32(), token: process.start_time() })
+        .collect()
+}
+
+pub fn row(pid: u32) -> Option<Row> {
+    inspect(pid, basics(), |process| Row {
+        pid,
+        parent: process.parent().map_or(0, Pid::as_u32),
+        // SAFETY: getpgid takes and returns plain numbers.
+        group: unsafe { libc::getpgid(pid.cast_signed()) }.cast_unsigned(),
+        session: process.session_id().map_or(0, Pid::as_u32),
+        started: process.start_time(),
+        alive: process.status() != ProcessStatus::Zombie,
+    })
+}
+
+/// A test of whether a process had reached this age at the time of this call.
+pub fn older_than(age: Duration) -> impl Fn(&Row) -> bool {
+    let latest = UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(age).as_secs();
+    move |row| row.started < latest
+}
+
+pub fn arguments(pid: u32) -> Vec<String> {
+    let words =
+        |process: &Process| process.cmd().iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    inspect(pid, basics().with_cmd(UpdateKind::Always), words).unwrap_or_default()
+}
+
+/// `KEY=value` entries. Empty for a process that we may not read.
+pub fn environment(pid: u32) -> Vec<OsString> {
+    inspect(pid, basics().with_environ(UpdateKind::Always), |process| process.environ().to_vec())
+        .unwrap_or_default()
+}
+
+/// There is none, so callers poll.
+pub fn exit_notice(_pid: u32) -> Option<AsyncFd<OwnedFd>> {
+    None
+}
+
+pub fn become_subreaper() -> bool {
+    false
+}
+
+fn basics() -> ProcessRefreshKind {
+    ProcessRefreshKind::nothing().without_tasks()
+}
+
+fn read(which: ProcessesToUpdate<'_>, details: ProcessRefreshKind) -> Option<System> {
+    let mut system = System::new().ok()?;
+    system.refresh_processes_specifics(which, true, details);
+    Some(system)
+}
+
+fn inspect<T>(pid: u32, details: ProcessRefreshKind, take: impl FnOnce(&Process) -> T) -> Option<T> {
+    i32::try_from(pid).ok()?;
+    let pid = Pid::from_u32(pid);
+    read(ProcessesToUpdate::Some(&[pid]), details)?.process(pid).map(take)
+}
