@@ -45,8 +45,9 @@ impl Library {
 
     /// Whether `git add` would store these bytes as they are. Line-end rules only ever remove a CR.
     fn is_unfiltered(&self, path: &str, bytes: &[u8]) -> Attempt<bool> {
-        // A handle of its own, since reading attributes loads the index and keeps it.
+        // The attribute files on disk will do, and an empty index spares git2 loading the real one.
         let repository = Repository::open(&self.place.git_dir)?;
+        repository.set_index(&mut Index::new_ext(repository.object_format())?)?;
         for name in ["filter", "ident", "working-tree-encoding"] {
             let value = repository.get_attr_bytes(Path::new(path), name, AttrCheckFlags::FILE_THEN_INDEX)?;
             if AttrValue::from_bytes(value) != AttrValue::Unspecified {
