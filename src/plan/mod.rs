@@ -1,1 +1,76 @@
-//! plan
+//! The plan's text as goals, spans and diagnostics, and byte-exact edits to it. No I/O.
+
+mod block;
+mod canonical;
+mod edit;
+mod escape;
+mod fields;
+mod globs;
+mod goal;
+mod ids;
+mod limits;
+mod lines;
+mod loops;
+mod near_miss;
+mod problem;
+mod read;
+mod section;
+pub(crate) mod syntax;
+mod template;
+mod terms;
+mod write;
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+pub use edit::{Edit, Place, apply};
+pub use escape::escape;
+pub use globs::Globs;
+pub use goal::{Contract, Goal, Kind, Mark, Task, Verify};
+pub use ids::{pick, slug};
+pub use limits::{MAX_BYTES, MAX_GOALS};
+pub use loops::{Direction, LoopRules};
+pub use problem::{Problem, Severity};
+pub use section::Section;
+pub use template::{BLANK, template};
+pub use terms::Terms;
+pub use write::{NewGoal, block, code_span};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub title: Option<String>,
+    pub terms: Terms,
+    pub goals: Vec<Goal>,
+    /// In file order.
+    pub problems: Vec<Problem>,
+    index: HashMap<String, usize>,
+    context: String,
+    sections: BTreeMap<Section, String>,
+}
+
+impl Plan {
+    /// Never fails: whatever is wrong with the text is in `problems`. Having no goal is not one.
+    pub fn parse(text: &str) -> Plan {
+        read::read(text).0
+    }
+
+    pub fn goal(&self, id: &str) -> Option<&Goal> {
+        self.goals.get(*self.index.get(id)?)
+    }
+
+    /// The problems that keep the plan from being confirmed or run.
+    pub fn errors(&self) -> impl Iterator<Item = &Problem> {
+        self.problems.iter().filter(|problem| problem.severity == Severity::Error)
+    }
+
+    /// The prose before the goals, with User-visible result and User voice wherever they stand.
+    pub fn context(&self) -> &str {
+        &self.context
+    }
+
+    /// A section's body, without its heading.
+    pub fn section(&self, section: Section) -> Option<&str> {
+        self.sections.get(&section).map(String::as_str)
+    }
+}

@@ -1,0 +1,143 @@
+//! Changes to a plan that touch no byte but their own.
+
+mod checks;
+mod document;
+mod notes;
+mod output;
+mod parts;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Mark, NewGoal, Section};
+use document::Document;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Edit {
+    Mark {
+        id: String,
+        mark: Mark,
+    },
+    /// Replaces the list. An empty one removes the field.
+    Todo {
+        id: String,
+        items: Vec<String>,
+    },
+    Blocked {
+        id: String,
+        reason: Option<String>,
+    },
+    /// `link` is trusted Markdown. `None` puts the placeholder back.
+    Evidence {
+        id: String,
+        link: Option<String>,
+    },
+    Readings {
+        id: String,
+        text: Option<String>,
+    },
+    /// Numbers are from 1. One that is out of range is ignored.
+    TickTasks {
+        id: String,
+        numbers: Vec<usize>,
+    },
+    /// Skips tasks that the goal has already.
+    AddTasks {
+        id: String,
+        tasks: Vec<String>,
+    },
+    /// One escaped bullet, unless the section has it already. A missing section is made.
+    Note {
+        section: Section,
+        text: String,
+    },
+    /// A person's words, whole, as a block quote under the line `heading`.
+    Quote {
+        section: Section,
+        heading: String,
+        text: String,
+    },
+    Add {
+        goal: NewGoal,
+        place: Place,
+    },
+    /// Adds a goal's block from another text, with the same contract.
+    AddBlock {
+        source: String,
+        place: Place,
+    },
+    /// Swaps a goal's block for one from another text.
+    Replace {
+        id: String,
+        source: String,
+    },
+    /// Sets the title and pins the id. If `goal` has a criterion or a command, these replace the
+    /// discriminator, `done when` and `verify`. Its `fields` replace those of the same label.
+    Reword {
+        id: String,
+        goal: NewGoal,
+    },
+    Remove {
+        id: String,
+    },
+    Move {
+        id: String,
+        place: Place,
+    },
+    /// Adds to the front matter's checks.
+    Terms {
+        checks: Vec<String>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    /// Before the first goal that is not closed.
+    First,
+    Last,
+}
+
+/// The text with the edits made in order. An edit whose goal is gone is skipped.
+pub fn apply(text: &str, edits: &[Edit]) -> String {
+    let ending = line_ending(text);
+    // Every line is given an ending, so that any can be moved; the last gives it back afterwards.
+    let is_unended = !text.trim_start_matches('\u{feff}').is_empty() && !text.ends_with(['\r', '\n']);
+    let ended = if is_unended { [text, ending].concat() } else { text.to_owned() };
+    let Some(mut document) = Document::read(&ended, ending) else { return text.to_owned() };
+    let mut new_checks: Vec<String> = Vec::new();
+    for edit in edits {
+        match edit {
+            Edit::Mark { id, mark } => document.change(id, |goal| goal.set_mark(*mark)),
+            Edit::Todo { id, items } => document.change(id, |goal| goal.set_todo(items)),
+            Edit::Blocked { id, reason } => document.change(id, |goal| goal.set_blocked(reason.as_deref())),
+            Edit::Evidence { id, link } => document.change(id, |goal| goal.set_evidence(link.as_deref())),
+            Edit::Readings { id, text } => document.change(id, |goal| goal.set_readings(text.as_deref())),
+            Edit::TickTasks { id, numbers } => document.change(id, |goal| goal.tick_tasks(numbers)),
+            Edit::AddTasks { id, tasks } => document.change(id, |goal| goal.add_tasks(tasks)),
+            Edit::Reword { id, goal: new } => document.change(id, |goal| goal.reword(new)),
+            Edit::Note { section, text } => document.notes(*section).bullet(text),
+            Edit::Quote { section, heading, text } => document.notes(*section).quote(heading, text),
+            Edit::Add { goal, place } => document.add(goal, *place),
+            Edit::AddBlock { source, place } => document.add_block(source, *place),
+            Edit::Replace { id, source } => document.replace(id, source),
+            Edit::Remove { id } => drop(document.remove(id)),
+            Edit::Move { id, place } => document.relocate(id, *place),
+            Edit::Terms { checks } => new_checks.extend_from_slice(checks),
+        }
+    }
+    let mut edited = checks::add(document.write(), &new_checks, ending);
+    if is_unended && edited.ends_with(ending) {
+        edited.truncate(edited.len() - ending.len());
+    }
+    edited
+}
+
+/// The ending of the first line, which new lines take.
+fn line_ending(text: &str) -> &'static str {
+    match text.find(['\r', '\n']).map(|at| &text[at..]) {
+        Some(rest) if rest.starts_with("\r\n") => "\r\n",
+        Some(rest) if rest.starts_with('\r') => "\r",
+        _ => "\n",
+    }
+}

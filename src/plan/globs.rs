@@ -1,0 +1,90 @@
+//! Patterns for repository paths, and the lists that they are written in.
+
+use globset::{Glob, GlobBuilder, GlobSet};
+
+use super::escape::unescape;
+use super::syntax::code_span;
+use crate::text::one_line;
+
+pub(super) const MEND: &str = "write a path from the repository's root, such as `tests/golden/**`";
+
+/// Patterns that match from the repository's root. A folder's name covers its content.
+#[derive(Debug, Clone, Default)]
+pub struct Globs {
+    sets: Vec<GlobSet>,
+}
+
+impl Globs {
+    /// Leaves out a malformed pattern, which reading the plan has reported.
+    pub fn new<S: AsRef<str>>(patterns: &[S]) -> Globs {
+        let mut globs = Vec::new();
+        for pattern in patterns.iter().map(|pattern| from_root(pattern.as_ref())) {
+            // A real name may hold glob characters, as `app/[id]/page.tsx` does.
+            let literal = pattern
+                .contains(['[', '{'])
+                .then(|| pattern.replace('[', "[[]").replace('{', "[{]").replace('}', "[}]"));
+            for form in literal.iter().map(String::as_str).chain([pattern]) {
+                globs.extend(compile(form).into_iter().chain(compile(&format!("{form}/**"))));
+            }
+        }
+        // Small sets stay under the size limit of the expression that each one compiles to.
+        Globs { sets: globs.chunks(64).filter_map(|chunk| GlobSet::new(chunk).ok()).collect() }
+    }
+
+    pub fn matches(&self, path: &str) -> bool {
+        self.sets.iter().any(|set| set.is_match(path))
+    }
+}
+
+pub(super) fn check(pattern: &str) -> Result<(), String> {
+    const LONGEST: usize = 1024;
+    const MOST_BRACES: usize = 32;
+    let why = if pattern.len() > LONGEST || pattern.matches('{').count() > MOST_BRACES {
+        format!("it is over the limit of {LONGEST} bytes or {MOST_BRACES} braces")
+    } else if pattern.split('/').any(|part| part == "..") {
+        "it leaves the repository".to_owned()
+    } else if pattern.starts_with('!') {
+        "a pattern cannot be negated".to_owned()
+    } else if let Err(error) = Glob::new(from_root(pattern)) {
+        error.kind().to_string()
+    } else {
+        return Ok(());
+    };
+    Err(format!("`{}` is not a usable glob: {why}", one_line(pattern, 60)))
+}
+
+/// The items of a list that commas or spaces divide. Backticks or quotes keep an item whole.
+pub(super) fn split(text: &str) -> Vec<String> {
+    let is_gap = |letter: char| letter == ',' || letter.is_whitespace();
+    let unescaped = unescape(text);
+    let bracketed = unescaped.strip_prefix('[').and_then(|inner| inner.strip_suffix(']'));
+    let mut rest = bracketed.filter(|inner| !inner.contains(['[', ']'])).unwrap_or(&unescaped);
+    let mut items = Vec::new();
+    loop {
+        rest = rest.trim_start_matches(is_gap);
+        let Some(first) = rest.chars().next() else { return items };
+        let quoted = || rest.strip_prefix(['"', '\''])?.split_once(first);
+        let (item, after) = code_span(rest).or_else(quoted).unwrap_or_else(|| {
+            let mut depth = 0_usize;
+            let end = rest.find(|letter| {
+                depth = (depth + usize::from(letter == '{')).saturating_sub(usize::from(letter == '}'));
+                depth == 0 && is_gap(letter)
+            });
+            rest.split_at(end.unwrap_or(rest.len()))
+        });
+        // A full stop after a code span ends the sentence; it does not name the whole repository.
+        rest = after.strip_prefix(['.', ';']).unwrap_or(after);
+        items.extend((!item.is_empty()).then(|| item.to_owned()));
+    }
+}
+
+fn from_root(pattern: &str) -> &str {
+    match pattern.trim().trim_start_matches("./").trim_matches('/') {
+        "" | "." => "**",
+        pattern => pattern,
+    }
+}
+
+fn compile(pattern: &str) -> Option<Glob> {
+    GlobBuilder::new(pattern).literal_separator(true).build().ok()
+}

@@ -1,0 +1,127 @@
+//! A loop's rules: its measure and its bounds.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::problem::Fault;
+use crate::text::one_line;
+use crate::units;
+
+/// The keys that a loop takes.
+pub const KEYS: [&str; 9] =
+    ["measure", "direction", "window", "max", "time", "tokens", "cadence", "branch", "protect"];
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LoopRules {
+    pub measure: Option<String>,
+    pub direction: Option<Direction>,
+    /// Iterations without a gain that make a plateau.
+    pub window: u32,
+    pub max: Option<u32>,
+    pub time: Option<Duration>,
+    pub tokens: Option<u64>,
+    pub cadence: Option<Duration>,
+    pub branch: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    Min,
+    Max,
+}
+
+impl Default for LoopRules {
+    fn default() -> Self {
+        Self {
+            measure: None,
+            direction: None,
+            window: 5,
+            max: None,
+            time: None,
+            tokens: None,
+            cadence: None,
+            branch: false,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Builder {
+    rules: LoopRules,
+    has_max: bool,
+}
+
+impl Builder {
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), Fault> {
+        const BOUND: &str = "write a value, or `none` for no bound";
+        let word = value.to_lowercase();
+        let is_off = matches!(&word[..], "none" | "off" | "0");
+        let not = |expected: &str| format!("{key}: `{}` is not {expected}", one_line(value, 40));
+        let bad_bound = |message: String| (format!("{key}: {message}"), BOUND);
+        let rules = &mut self.rules;
+        match key {
+            "measure" if value.is_empty() => {
+                return Err((
+                    "measure: there is no command".into(),
+                    "write a command that prints a number, or `none`",
+                ));
+            }
+            "measure" => rules.measure = (word != "none").then(|| value.to_owned()),
+            "direction" if word == "min" => rules.direction = Some(Direction::Min),
+            "direction" if word == "max" => rules.direction = Some(Direction::Max),
+            "direction" => return Err((not("a direction"), "write `min` or `max`")),
+            "window" => {
+                let window = count(value).filter(|window| *window > 0);
+                rules.window = window.ok_or_else(|| (not("a number of iterations"), "write 1 or more"))?;
+            }
+            "branch" if matches!(&word[..], "1" | "true" | "yes" | "on") => rules.branch = true,
+            "branch" if is_off || matches!(&word[..], "false" | "no") => rules.branch = false,
+            "branch" => {
+                return Err((not("yes or no"), "write `1` for a scratch branch, which glla names itself"));
+            }
+            "max" if is_off => self.has_max = true,
+            _ if is_off => {}
+            "max" => {
+                rules.max = Some(count(value).ok_or_else(|| (not("a number of iterations"), BOUND))?);
+                self.has_max = true;
+            }
+            "tokens" => rules.tokens = Some(units::quantity(value).map_err(bad_bound)?),
+            "time" => rules.time = duration(value, "h").map_err(bad_bound)?,
+            _ => rules.cadence = duration(value, "s").map_err(bad_bound)?,
+        }
+        Ok(())
+    }
+
+    /// Whether the rules agree with each other.
+    pub fn check(&self) -> Result<(), Fault> {
+        match (&self.rules.measure, self.rules.direction) {
+            (Some(_), None) => {
+                Err(("a measure needs a direction".into(), "set `direction` to `min` or `max`"))
+            }
+            (None, Some(_)) => {
+                Err(("a direction needs a measure".into(), "set `measure`, or drop `direction`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn finish(mut self) -> LoopRules {
+        if self.rules.measure.is_some() && !self.has_max {
+            self.rules.max = Some(50);
+        }
+        self.rules
+    }
+}
+
+fn count(text: &str) -> Option<u32> {
+    units::quantity(text).ok()?.try_into().ok()
+}
+
+fn duration(text: &str, bare_unit: &str) -> Result<Option<Duration>, String> {
+    let is_bare = text.parse::<f64>().is_ok_and(f64::is_finite) && !text.starts_with('-');
+    let duration =
+        if is_bare { units::duration(&format!("0{text}{bare_unit}")) } else { units::duration(text) }?;
+    Ok(Some(duration).filter(|duration| !duration.is_zero()))
+}
