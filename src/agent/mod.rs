@@ -1,11 +1,27 @@
 //! Talking to agents: one trait for a turn, its backends, prompts and decisions.
 
+mod backend;
 mod brief;
+mod command;
+mod crew;
 mod decision;
 mod guard_files;
+mod environment;
+mod failure;
+mod monitor;
+mod pi;
 mod prompts;
+mod sessions;
+mod transcript;
+mod turn;
+mod wire;
 
+pub use backend::reports_usage;
 pub use brief::{Brief, CheckBrief, DraftBrief, Iteration};
+pub use crew::Crew;
 pub use decision::{Citation, Class, Decision, Finding, Judgment, Question, Report, decide};
 pub use guard_files::GUARD_FILES;
+pub use failure::{Failure, FailureKind};
 pub use prompts::{CONTINUE, Definition, Prompts};
+pub use transcript::transcript;
+pub use turn::{Guard, Reply, Signal, Site, ToolCall, Turn};

@@ -1,0 +1,159 @@
+//! The `command` backend: any program, once per turn, with the prompt on stdin and the reply on stdout.
+
+use std::future::pending;
+
+use futures_util::future::LocalBoxFuture;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::time::timeout;
+
+use super::backend::{Agent, Answer, Family, LAST_WORDS};
+use super::monitor::Monitor;
+use super::{Failure, Site, Turn, environment};
+use crate::config::AgentSpec;
+use crate::process::{Capped, Child, Decoder, Exit, Launch};
+use crate::text;
+
+const REPLY_LIMIT: usize = 32 << 20;
+const QUOTED: usize = 1500;
+
+pub(super) struct Command {
+    launch: Launch,
+    label: String,
+    /// Here only while it runs.
+    child: Option<Child>,
+}
+
+#[derive(Default)]
+struct Stream {
+    decoder: Decoder,
+    ended: bool,
+}
+
+struct Output {
+    stdout: Stream,
+    stderr: Stream,
+    reply: String,
+    errors: Capped,
+}
+
+/// Runs nothing, since running the program is a turn.
+pub(super) fn probe(site: &Site, spec: &AgentSpec) -> Result<(), Failure> {
+    environment::launch(site, &spec.command).map(drop)
+}
+
+pub(super) fn start(site: &Site, turn: &Turn) -> Result<Command, Failure> {
+    let model = turn.spec.model.as_deref().unwrap_or_default();
+    let launch = environment::launch_for(site, turn, &turn.spec.command, model)?;
+    Ok(Command { launch, label: turn.spec.label(), child: None })
+}
+
+impl Agent for Command {
+    fn model(&self) -> String {
+        self.label.clone()
+    }
+
+    fn remembers(&self) -> bool {
+        false
+    }
+
+    fn family(&self) -> Option<Family> {
+        None
+    }
+
+    fn prompt<'a>(
+        &'a mut self,
+        turn: &'a Turn,
+        message: &'a str,
+        monitor: &'a Monitor,
+    ) -> LocalBoxFuture<'a, Result<Answer, Failure>> {
+        Box::pin(async move {
+            let prompt = format!("{}\n\n{message}", turn.prompts.definition(turn.step.role()).instructions);
+            let child = self.child.insert(environment::spawn(&self.launch)?);
+            let (exit, output) = run(child, &prompt, monitor).await?;
+            // What it left running is for the gate to judge: the worker may be about to wait for it.
+            if let Some(child) = self.child.take() {
+                child.release();
+            }
+            if exit.success() {
+                return Ok(Answer { text: output.reply, cut_off: false });
+            }
+            // Some programs print their errors on stdout.
+            let errors = output.errors.text();
+            let words = text::tail(if errors.trim().is_empty() { &output.reply } else { &errors }.trim(), QUOTED);
+            let message = format!("{} failed ({exit}){}{words}", self.label, if words.is_empty() { "" } else { ": " });
+            Err(if matches!(exit, Exit::Code(126 | 127)) { Failure::cannot_start(message) } else { Failure::reported(message) })
+        })
+    }
+
+    fn interrupt<'a>(&'a mut self, _: &'a Monitor) -> LocalBoxFuture<'a, bool> {
+        Box::pin(async { false })
+    }
+
+    fn close(mut self: Box<Self>) -> LocalBoxFuture<'static, ()> {
+        Box::pin(async move {
+            if let Some(child) = &mut self.child {
+                child.stop().await;
+            }
+        })
+    }
+}
+
+/// Follows the program until it exits, whoever else holds its pipes.
+async fn run(child: &mut Child, prompt: &str, monitor: &Monitor<'_>) -> Result<(Exit, Output), Failure> {
+    let (stdin, mut stdout, mut stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let mut output =
+        Output { stdout: Stream::default(), stderr: Stream::default(), reply: String::new(), errors: Capped::new(4 * QUOTED) };
+    let feed = async {
+        if let Some(mut stdin) = stdin {
+            // It need not read the prompt.
+            let _ = stdin.write_all(prompt.as_bytes()).await;
+        }
+        pending().await
+    };
+    let exit = tokio::select! {
+        exit = child.wait() => exit,
+        Err(failure) = output.read(&mut stdout, &mut stderr, monitor) => return Err(failure),
+        exit = feed => exit,
+    };
+    timeout(LAST_WORDS, output.read(&mut stdout, &mut stderr, monitor)).await.unwrap_or(Ok(()))?;
+    (child.stdout, child.stderr) = (stdout, stderr);
+    Ok((exit, output))
+}
+
+impl Output {
+    /// Reads until both streams end. Cancelling it loses nothing.
+    async fn read(
+        &mut self,
+        stdout: &mut Option<impl AsyncRead + Unpin>,
+        stderr: &mut Option<impl AsyncRead + Unpin>,
+        monitor: &Monitor<'_>,
+    ) -> Result<(), Failure> {
+        while self.reply.len() <= REPLY_LIMIT {
+            tokio::select! {
+                words = self.stdout.next(stdout), if !self.stdout.ended => {
+                    monitor.text(&words);
+                    self.reply.push_str(&words);
+                }
+                words = self.stderr.next(stderr), if !self.stderr.ended => {
+                    monitor.aside(&words);
+                    self.errors.push(&words);
+                }
+                else => return Ok(()),
+            }
+        }
+        Err(Failure::other("the reply is larger than the limit of 32 MiB; print progress on stderr instead"))
+    }
+}
+
+impl Stream {
+    async fn next(&mut self, pipe: &mut Option<impl AsyncRead + Unpin>) -> String {
+        let mut chunk = Vec::with_capacity(64 << 10);
+        if let Some(pipe) = pipe
+            && pipe.read_buf(&mut chunk).await.is_ok_and(|length| length > 0)
+        {
+            return self.decoder.push(&chunk);
+        }
+        self.ended = true;
+        self.decoder.finish()
+    }
+}

@@ -1,0 +1,199 @@
+//! Owns every agent process, and takes a turn from its prompt to a reply or a failure.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::backend::{Agent, Family};
+use super::monitor::Monitor;
+use super::sessions::Sessions;
+use super::transcript::{Transcript, transcript};
+use super::{CONTINUE, Definition, Failure, FailureKind, Reply, Signal, Site, Turn, command, pi};
+use crate::config::{self, AgentSpec, Backend};
+use crate::error::{Error, Result};
+use crate::event::Role;
+use crate::process::Process;
+
+const CONTINUATIONS: usize = 3;
+/// After this many refusals in a row that blame a conversation, the role starts a new one.
+const REFUSALS: u32 = 2;
+const INTERRUPT_GRACE: Duration = Duration::from_secs(3);
+
+/// One turn per role at a time; turns of different roles may overlap.
+pub struct Crew {
+    site: Site,
+    pi_versions: pi::Versions,
+    /// Retained agents between their turns. A turn takes its agent out, so a dropped turn ends it.
+    resting: RefCell<HashMap<Role, Member>>,
+    families: RefCell<HashMap<Role, Family>>,
+    refusals: RefCell<HashMap<Role, u32>>,
+}
+
+struct Member {
+    agent: Box<dyn Agent>,
+    setup: Setup,
+}
+
+/// All that is fixed when an agent starts.
+#[derive(PartialEq)]
+struct Setup {
+    spec: AgentSpec,
+    definition: Definition,
+    cwd: PathBuf,
+}
+
+impl Crew {
+    pub fn new(site: Site) -> Self {
+        Self {
+            site,
+            pi_versions: pi::Versions::default(),
+            resting: RefCell::default(),
+            families: RefCell::default(),
+            refusals: RefCell::default(),
+        }
+    }
+
+    /// Can this agent start? Makes no model request and leaves nothing running.
+    pub async fn probe(&self, role: Role, spec: &AgentSpec) -> Result<()> {
+        let outcome = match spec.backend {
+            Backend::Pi => pi::probe(&self.site, role, spec, &self.pi_versions).await,
+            Backend::Acp => Err(no_acp()),
+            Backend::Command => command::probe(&self.site, spec),
+        };
+        outcome.map_err(|failure| Error::surroundings(format!("the {role} cannot start: {failure}")))
+    }
+
+    /// `stop` asks the agent to stop, and the turn then fails as `Stopped`.
+    pub async fn turn(
+        &self,
+        turn: Turn,
+        stop: &CancellationToken,
+        on_signal: &mut dyn FnMut(Signal),
+    ) -> Result<Reply, Failure> {
+        let log = Transcript::open(transcript(&self.site.state_dir, turn.step.role()));
+        let monitor = Monitor::new(&turn, log, on_signal);
+        let now = jiff::Timestamp::now();
+        monitor.note(&format!("\n=== {now:.0} {} {} ({})", turn.step.name(), turn.goal, turn.spec.label()));
+        let outcome = self.take_turn(&turn, stop, &monitor).await;
+        let tools = monitor.finish().filter(|_| turn.spec.backend == Backend::Pi);
+        match &outcome {
+            Ok(reply) => monitor.note(&format!("--- end of turn ({})", reply.model)),
+            Err(failure) => monitor.note(&format!("--- no reply: {failure}")),
+        }
+        outcome.map(|reply| Reply { tools, ..reply })
+    }
+
+    /// The agents and their own helpers, such as MCP servers. These are not jobs.
+    pub fn processes(&self) -> Vec<Process> {
+        let families = self.families.borrow();
+        let living = families.values().filter(|family| family.agent.is_alive());
+        living.flat_map(|family| (family.members)(&family.agent)).collect()
+    }
+
+    /// The supervisor's next turn on pi goes on from a copy of this pi session.
+    pub fn fork_supervisor(&self, session: &Path) -> Result<()> {
+        Sessions::of(&self.site, Role::Supervisor).map_or(Ok(()), |sessions| sessions.fork(session))
+    }
+
+    /// Ends the resting agents. A later turn starts its agent again.
+    pub async fn close(&self) {
+        join_all(self.resting.take().into_values().map(|member| member.agent.close())).await;
+    }
+
+    async fn take_turn(&self, turn: &Turn, stop: &CancellationToken, monitor: &Monitor<'_>) -> Result<Reply, Failure> {
+        let role = turn.step.role();
+        if stop.is_cancelled() {
+            return Err(stopped());
+        }
+        let mut member = stop.run_until_cancelled(self.member(turn)).await.ok_or_else(stopped)??;
+        let outcome = tokio::select! {
+            biased;
+            () = stop.cancelled() => Err(stopped()),
+            outcome = self.converse(member.agent.as_mut(), turn, monitor) => outcome,
+            failure = monitor.expired() => Err(failure),
+        };
+        let usable = outcome.is_ok() || timeout(INTERRUPT_GRACE, member.agent.interrupt(monitor)).await == Ok(true);
+        if self.is_wedged(role, &outcome) {
+            monitor.note("--- the conversation is refused again and again; the next turn starts a new one");
+            member.agent.close().await;
+            Sessions::of(&self.site, role).inspect(|sessions| sessions.set_aside_pi());
+        } else if usable && role.is_retained() {
+            self.resting.borrow_mut().insert(role, member);
+        } else {
+            member.agent.close().await;
+        }
+        outcome
+    }
+
+    /// The role's resting agent if it is the one that this turn wants, else a new one.
+    async fn member(&self, turn: &Turn) -> Result<Member, Failure> {
+        let role = turn.step.role();
+        let setup = Setup { spec: turn.spec.clone(), definition: turn.prompts.definition(role), cwd: turn.cwd.clone() };
+        let fork = Sessions::of(&self.site, role).filter(|files| turn.spec.backend == Backend::Pi && files.has_fork());
+        let resting = self.resting.borrow_mut().remove(&role);
+        if let Some(member) = resting {
+            let alive = member.agent.family().is_some_and(|family| family.agent.is_alive());
+            if alive && member.setup == setup && fork.is_none() {
+                return Ok(member);
+            }
+            member.agent.close().await;
+        }
+        fork.inspect(|sessions| sessions.take_fork());
+        let agent: Box<dyn Agent> = match turn.spec.backend {
+            Backend::Pi => Box::new(pi::start(&self.site, turn, &self.pi_versions).await?),
+            Backend::Acp => return Err(no_acp()),
+            Backend::Command => Box::new(command::start(&self.site, turn)?),
+        };
+        self.families.borrow_mut().extend(agent.family().map(|family| (role, family)));
+        Ok(Member { agent, setup })
+    }
+
+    async fn converse(&self, agent: &mut dyn Agent, turn: &Turn, monitor: &Monitor<'_>) -> Result<Reply, Failure> {
+        // The settings may name no model, or name it loosely, so only now is it known.
+        let model = agent.model();
+        if config::forbids(&turn.forbidden_models, &model) {
+            let role = turn.step.role();
+            let mend = format!("set `agents.{role}.model` to another");
+            return Err(Failure::cannot_start(format!("{model} is in `forbidden_models`; {mend}")));
+        }
+        let sessions = Sessions::of(&self.site, turn.step.role());
+        let conversation = turn.spec.preset.map_or(turn.spec.backend.name(), |preset| preset.name());
+        let retained = agent.remembers() && sessions.as_ref().is_none_or(|files| files.speaker() == conversation);
+        let mut message = turn.prompts.render(turn.step, &turn.brief, retained)?;
+        let mut text = String::new();
+        for _ in 0..=CONTINUATIONS {
+            monitor.note(&format!("{}\n--- reply", message.trim_end()));
+            let answer = agent.prompt(turn, &message, monitor).await?;
+            text.push_str(&answer.text);
+            if !answer.cut_off {
+                sessions.inspect(|sessions| sessions.set_speaker(conversation));
+                return Ok(Reply { text, model, used_tools: monitor.used_tools(), tools: None });
+            }
+            message = CONTINUE.to_owned();
+        }
+        Err(Failure::other(format!("the reply was still cut off at the output limit after {CONTINUATIONS} continuations")))
+    }
+
+    fn is_wedged(&self, role: Role, outcome: &Result<Reply, Failure>) -> bool {
+        let mut refusals = self.refusals.borrow_mut();
+        let count = refusals.entry(role).or_default();
+        match outcome {
+            Ok(_) => *count = 0,
+            Err(failure) => *count += u32::from(failure.blames_conversation()),
+        }
+        *count >= REFUSALS && refusals.remove(&role).is_some()
+    }
+}
+
+fn stopped() -> Failure {
+    Failure::new(FailureKind::Stopped, "stopped")
+}
+
+fn no_acp() -> Failure {
+    Failure::cannot_start("this build has no `acp` backend; use `pi` or `command`")
+}

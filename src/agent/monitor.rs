@@ -1,0 +1,170 @@
+//! Follows one turn: passes its signals on, keeps its transcript and runs its watchdogs.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep};
+
+use super::transcript::Transcript;
+use super::{Failure, FailureKind, Signal, ToolCall, Turn};
+use crate::event::{Step, Usage};
+use crate::{text, units};
+
+/// An audit with more tool output than this has its receipts run again instead.
+const RECORD_LIMIT: usize = 16 << 20;
+const TRANSCRIBED_OUTPUT: usize = 4000;
+const TOOL_LINE: usize = 200;
+/// A stream of tokens is not worth a signal each.
+const ALIVE_EVERY: Duration = Duration::from_secs(1);
+
+pub(super) struct Monitor<'a> {
+    silence: Option<Duration>,
+    tool: Option<Duration>,
+    state: RefCell<State<'a>>,
+    /// A tool started or ended, so another limit may apply.
+    limit_changed: Notify,
+}
+
+struct State<'a> {
+    on_signal: &'a mut dyn FnMut(Signal),
+    transcript: Transcript,
+    last_output: Instant,
+    last_alive: Option<Instant>,
+    running: Vec<RunningTool>,
+    used_tools: bool,
+    record: Option<Vec<ToolCall>>,
+    recorded_bytes: usize,
+}
+
+struct RunningTool {
+    id: String,
+    line: String,
+    command: String,
+}
+
+impl<'a> Monitor<'a> {
+    pub fn new(turn: &Turn, transcript: Transcript, on_signal: &'a mut dyn FnMut(Signal)) -> Self {
+        let state = State {
+            on_signal,
+            transcript,
+            last_output: Instant::now(),
+            last_alive: None,
+            running: Vec::new(),
+            used_tools: false,
+            record: (turn.step == Step::Audit).then(Vec::new),
+            recorded_bytes: 0,
+        };
+        Self { silence: turn.silence, tool: turn.tool, state: RefCell::new(state), limit_changed: Notify::new() }
+    }
+
+    /// Resolves once the agent, or its tool, has shown nothing for too long from now on.
+    pub async fn expired(&self) -> Failure {
+        self.state.borrow_mut().last_output = Instant::now();
+        loop {
+            let (quiet_for, tool) = {
+                let state = self.state.borrow();
+                (state.last_output.elapsed(), state.running.first().map(|tool| tool.line.clone()))
+            };
+            let limit = if tool.is_some() { self.tool } else { self.silence }.unwrap_or(Duration::MAX);
+            if quiet_for >= limit {
+                let span = units::span(limit);
+                let message = match tool {
+                    Some(tool) => format!("`{tool}` gave no output for {span} (limits.tool)"),
+                    None => format!("no output for {span} (limits.silence)"),
+                };
+                return Failure::new(FailureKind::Silent, message);
+            }
+            tokio::select! {
+                () = sleep(limit - quiet_for) => {}
+                () = self.limit_changed.notified() => {}
+            }
+        }
+    }
+
+    /// A piece of what the agent says.
+    pub fn text(&self, words: &str) {
+        if !words.is_empty() {
+            let mut state = self.state.borrow_mut();
+            state.transcript.write(words);
+            state.output(Signal::Text(words.to_owned()));
+        }
+    }
+
+    /// Output that is not shown: thinking, or a tool's progress.
+    pub fn alive(&self) {
+        let mut state = self.state.borrow_mut();
+        state.last_output = Instant::now();
+        if state.last_alive.is_none_or(|last| last.elapsed() >= ALIVE_EVERY) {
+            state.last_alive = Some(Instant::now());
+            state.output(Signal::Alive);
+        }
+    }
+
+    /// Output that only the transcript gets.
+    pub fn aside(&self, words: &str) {
+        if !words.is_empty() {
+            self.state.borrow_mut().transcript.write(words);
+            self.alive();
+        }
+    }
+
+    /// A line for the transcript, which is no sign of life.
+    pub fn note(&self, words: &str) {
+        self.state.borrow_mut().transcript.line(words);
+    }
+
+    pub fn tool_started(&self, id: &str, name: &str, subject: &str) {
+        let whole = format!("{name} {subject}");
+        let line = text::one_line(&whole, TOOL_LINE);
+        let mut state = self.state.borrow_mut();
+        state.transcript.line(&format!("> {}", text::head(&whole, TRANSCRIBED_OUTPUT)));
+        state.output(Signal::ToolStarted(line.clone()));
+        let command = if name == "bash" { subject.to_owned() } else { whole };
+        state.running.push(RunningTool { id: id.to_owned(), line, command });
+        state.used_tools = true;
+        self.limit_changed.notify_one();
+    }
+
+    pub fn tool_ended(&self, id: &str, output: String) {
+        let mut state = self.state.borrow_mut();
+        let Some(position) = state.running.iter().position(|tool| tool.id == id) else { return };
+        let command = state.running.remove(position).command;
+        state.transcript.line(&text::tail(&output, TRANSCRIBED_OUTPUT));
+        state.output(Signal::ToolEnded);
+        state.recorded_bytes += command.len() + output.len();
+        if state.recorded_bytes > RECORD_LIMIT {
+            state.record = None;
+        }
+        if let Some(record) = &mut state.record {
+            record.push(ToolCall { command, output });
+        }
+        self.limit_changed.notify_one();
+    }
+
+    pub fn spent(&self, usage: Usage) {
+        if usage != Usage::default() {
+            (self.state.borrow_mut().on_signal)(Signal::Spent(usage));
+        }
+    }
+
+    pub fn used_tools(&self) -> bool {
+        self.state.borrow().used_tools
+    }
+
+    /// Ends the calls that the agent left open, and gives an audit's record.
+    pub fn finish(&self) -> Option<Vec<ToolCall>> {
+        let mut state = self.state.borrow_mut();
+        for _ in std::mem::take(&mut state.running) {
+            state.output(Signal::ToolEnded);
+        }
+        state.record.take()
+    }
+}
+
+impl State<'_> {
+    fn output(&mut self, signal: Signal) {
+        self.last_output = Instant::now();
+        (self.on_signal)(signal);
+    }
+}

@@ -1,0 +1,208 @@
+//! Starts pi for a role: its version, flags, model and session.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use regex::Regex;
+use serde_json::Value;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::rpc::Rpc;
+use super::{Pi, write_guard};
+use crate::agent::backend::START_LIMIT;
+use crate::agent::sessions::{Sessions, save};
+use crate::agent::{Failure, GUARD_FILES, Site, Turn, environment};
+use crate::config::AgentSpec;
+use crate::error::Context;
+use crate::event::Role;
+use crate::process::{self, Launch};
+use crate::{text, units};
+
+/// The first with `--no-mcp`, the newest flag that is used here.
+const OLDEST: [u32; 3] = [1, 0, 4];
+const UPDATE: &str = "run `npm install -g @earendil-works/pi-coding-agent`, on Node 22 or later";
+const REVIEW_TOOLS: [&str; 5] = ["read", "grep", "find", "ls", "bash"];
+const ISOLATION: [&str; 6] =
+    ["--no-extensions", "--no-skills", "--no-prompt-templates", "--no-context-files", "--no-themes", "--no-approve"];
+
+/// The pi commands whose version was found good.
+#[derive(Default)]
+pub struct Versions(RefCell<HashSet<Vec<String>>>);
+
+/// What a pi that came up says of itself.
+struct State {
+    model: String,
+    thinking: String,
+    messages: u64,
+}
+
+pub(in crate::agent) async fn probe(site: &Site, role: Role, spec: &AgentSpec, versions: &Versions) -> Result<(), Failure> {
+    versions.check(site, spec).await?;
+    let launch = with_flags(environment::launch(site, &command(spec))?, site, role, spec);
+    let (rpc, _) = come_up(launch.env("GLLA_ROLE", role.name()).arg("--no-session"), role, spec).await?;
+    rpc.close().await;
+    Ok(())
+}
+
+pub(in crate::agent) async fn start(site: &Site, turn: &Turn, versions: &Versions) -> Result<Pi, Failure> {
+    let (role, spec) = (turn.step.role(), &turn.spec);
+    versions.check(site, spec).await?;
+    let guard_file = site.state_dir.join(format!("pi/{role}.json"));
+    let model = spec.model.as_deref().unwrap_or_default();
+    write_guard(&guard_file, site, turn, model)?;
+    let launch = with_flags(environment::launch_for(site, turn, &command(spec), model)?, site, role, spec);
+    let launch = with_role(launch, site, turn)?.env("GLLA_GUARD", &guard_file);
+    let (mut rpc, state) = match Sessions::of(site, role) {
+        Some(sessions) => resume(launch, role, spec, &sessions).await?,
+        None => come_up(launch.arg("--no-session"), role, spec).await?,
+    };
+    rpc.rest();
+    Ok(Pi { rpc, site: site.clone(), guard_file, model: state.model, remembers: state.messages > 0 })
+}
+
+impl Versions {
+    async fn check(&self, site: &Site, spec: &AgentSpec) -> Result<(), Failure> {
+        if self.0.borrow().contains(&spec.command) {
+            return Ok(());
+        }
+        let launch = environment::launch(site, &command(spec)).map_err(|failure| match spec.command[..] {
+            [] => Failure::cannot_start(format!("pi is not installed; {UPDATE}, or choose another agent (`glla doctor`)")),
+            _ => failure,
+        })?;
+        let finished = process::run(&launch.arg("--version"), Some(START_LIMIT), &CancellationToken::new(), &mut |_| {}).await?;
+        let version = Regex::new(r"(?m)^v?([0-9]+)\.([0-9]+)\.([0-9]+)").expect("the pattern is valid");
+        // Old versions print it on stderr.
+        let Some(found) = version.captures(&finished.output).filter(|_| finished.exit.success()) else {
+            let output = text::tail(finished.output.trim(), 1000);
+            return Err(Failure::cannot_start(format!("`pi --version` gave no version ({}); {UPDATE}\n{output}", finished.exit)));
+        };
+        if [1, 2, 3].map(|part| found[part].parse().unwrap_or(u32::MAX)) < OLDEST {
+            let oldest = OLDEST.map(|part| part.to_string()).join(".");
+            return Err(Failure::cannot_start(format!("pi {} is too old: glla needs {oldest} or later; {UPDATE}", &found[0])));
+        }
+        self.0.borrow_mut().insert(spec.command.clone());
+        Ok(())
+    }
+}
+
+fn command(spec: &AgentSpec) -> Vec<String> {
+    if spec.command.is_empty() { vec!["pi".to_owned()] } else { spec.command.clone() }
+}
+
+/// The flags that decide which models pi knows and which it takes.
+fn with_flags(mut launch: Launch, site: &Site, role: Role, spec: &AgentSpec) -> Launch {
+    launch = launch.args(["--mode", "rpc"]);
+    if !role.is_retained() {
+        launch = launch.args(ISOLATION);
+    }
+    for (flag, value) in [("--model", &spec.model), ("--thinking", &spec.thinking)] {
+        if let Some(value) = value {
+            launch = launch.args([flag, value]);
+        }
+    }
+    for extension in &spec.extensions {
+        // What is no path in the worktree is pi's to resolve: `builtin:NAME`, `npm:NAME`, `~/FILE`.
+        let path = site.worktree.join(extension);
+        launch = launch.arg("-e").arg(if path.exists() { path } else { extension.into() });
+    }
+    launch
+}
+
+/// The role's instructions, tools and guard.
+fn with_role(mut launch: Launch, site: &Site, turn: &Turn) -> Result<Launch, Failure> {
+    let role = turn.step.role();
+    let definition = turn.prompts.definition(role);
+    let folder = site.state_dir.join("pi");
+    let idle = ("idle.ts", include_str!("idle.ts"));
+    for (name, source) in GUARD_FILES.into_iter().chain([idle]) {
+        save(&folder.join(name), source)?;
+    }
+    for (name, _) in [GUARD_FILES[0], idle] {
+        launch = launch.arg("-e").arg(folder.join(name));
+    }
+    let instructions = folder.join(format!("{role}.md"));
+    save(&instructions, &definition.instructions)?;
+    let mut tools = turn.spec.tools.clone().or(definition.tools);
+    if role.is_retained() {
+        // The flag turns off pi's own search for the user's addition.
+        for addition in users_addition().into_iter().chain([instructions]) {
+            launch = launch.arg("--append-system-prompt").arg(addition);
+        }
+    } else {
+        launch = launch.arg("--system-prompt").arg(instructions).args(["--append-system-prompt", ""]);
+        let wanted = |name: &&str| tools.as_ref().is_none_or(|tools| tools.iter().any(|tool| tool == name));
+        tools = Some(REVIEW_TOOLS.into_iter().filter(wanted).map(str::to_owned).collect());
+    }
+    let Some(tools) = tools else { return Ok(launch) };
+    // `--tools` alone would leave a role that must not write with whatever an MCP server offers.
+    if role != Role::Worker && !tools.iter().any(|tool| tool.starts_with("mcp__")) {
+        launch = launch.arg("--no-mcp");
+    }
+    Ok(if tools.is_empty() { launch.arg("--no-tools") } else { launch.args(["--tools", &tools.join(",")]) })
+}
+
+fn users_addition() -> Option<PathBuf> {
+    let folder = std::env::var_os("PI_CODING_AGENT_DIR").map(PathBuf::from);
+    let folder = folder.or_else(|| Some(std::env::home_dir()?.join(".pi/agent")))?;
+    Some(folder.join("APPEND_SYSTEM.md")).filter(|path| path.is_file())
+}
+
+/// Starts pi on the role's session file, or on a new one if that cannot be resumed.
+async fn resume(launch: Launch, role: Role, spec: &AgentSpec, sessions: &Sessions) -> Result<(Rpc, State), Failure> {
+    let file = sessions.pi();
+    let folder = file.parent().unwrap_or(&file);
+    std::fs::create_dir_all(folder).cannot(format!("create {}", folder.display()))?;
+    let on_file = launch.clone().arg("--session").arg(&file);
+    if sessions.pi_resumes() {
+        // A session brings back its last model and thinking level, which may be a fallback's. So ask a pi with no
+        // session what the settings mean. If that one comes up, a failure of the next is the file's fault.
+        let (rpc, meant) = come_up(launch.arg("--no-session"), role, spec).await?;
+        rpc.close().await;
+        let exact = on_file.clone().args(["--model", &meant.model, "--thinking", &meant.thinking]);
+        if let Ok(resumed) = come_up(exact, role, spec).await {
+            return Ok(resumed);
+        }
+        sessions.set_aside_pi();
+    }
+    come_up(on_file, role, spec).await
+}
+
+/// Waits until pi answers, and checks that it has a model that it can use.
+async fn come_up(launch: Launch, role: Role, spec: &AgentSpec) -> Result<(Rpc, State), Failure> {
+    let mut rpc = Rpc::start(&launch)?;
+    let answers = async { Ok::<_, Failure>((rpc.ask("get_state").await?, rpc.ask("get_available_models").await?)) };
+    let mut fault = match timeout(START_LIMIT, answers).await {
+        Ok(Ok((state, available))) => {
+            let available: Vec<String> = available["models"].as_array().into_iter().flatten().map(name).collect();
+            let model = name(&state["model"]);
+            if available.contains(&model) {
+                let thinking = state["thinkingLevel"].as_str().unwrap_or("off").to_owned();
+                return Ok((rpc, State { model, thinking, messages: state["messageCount"].as_u64().unwrap_or(0) }));
+            }
+            match &spec.model {
+                Some(wanted) if !available.is_empty() => format!(
+                    "pi does not know the model {wanted}, or has no login for it; set `agents.{role}.model` to one \
+                     that `pi --list-models` shows: {}",
+                    text::some_of(&available)
+                ),
+                _ => format!("pi has no model; run `pi` and use /login, or set a provider's API key{}", rpc.wire.diagnostics()),
+            }
+        }
+        Ok(Err(failure)) => failure.message,
+        Err(_) => format!("pi did not answer within {}{}", units::span(START_LIMIT), rpc.wire.diagnostics()),
+    };
+    rpc.close().await;
+    if !role.is_retained() && fault.to_lowercase().contains("model") {
+        fault += &format!(
+            "\nThe {role} loads none of your pi extensions. If its model comes from one, list that under \
+             `agents.{role}.extensions`."
+        );
+    }
+    Err(Failure::cannot_start(fault))
+}
+
+fn name(model: &Value) -> String {
+    ["provider", "id"].map(|key| model[key].as_str().unwrap_or_default()).join("/")
+}

@@ -1,0 +1,106 @@
+//! The files in which retained roles' conversations outlive a process.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::Site;
+use crate::error::{Context, Error, Result};
+use crate::event::Role;
+
+const HEADER_LIMIT: u64 = 64 << 10;
+
+/// One role's files under `sessions/`.
+pub(super) struct Sessions {
+    stem: PathBuf,
+    worktree: PathBuf,
+}
+
+impl Sessions {
+    /// Only these roles have any: a drafter's conversation ends with its draft.
+    pub fn of(site: &Site, role: Role) -> Option<Self> {
+        let stem = site.state_dir.join("sessions").join(role.name());
+        matches!(role, Role::Supervisor | Role::Worker).then(|| Self { stem, worktree: site.worktree.clone() })
+    }
+
+    pub fn pi(&self) -> PathBuf {
+        self.stem.with_extension("jsonl")
+    }
+
+    /// Whether pi's file holds a conversation of this worktree. One that does not is set aside.
+    pub fn pi_resumes(&self) -> bool {
+        // pi works in the folder that the header names, which after a move or a copy is not ours.
+        let header = File::open(self.pi()).ok().and_then(|file| header(&mut BufReader::new(file)));
+        let folder = header.and_then(|header| fs::canonicalize(header["cwd"].as_str()?).ok());
+        let resumes = folder.is_some() && folder == fs::canonicalize(&self.worktree).ok();
+        if !resumes {
+            self.set_aside_pi();
+        }
+        resumes
+    }
+
+    pub fn set_aside_pi(&self) {
+        let _ = fs::rename(self.pi(), self.stem.with_extension("jsonl.old"));
+    }
+
+    /// Copies a pi session, which may be live, to become this role's conversation.
+    pub fn fork(&self, source: &Path) -> Result<()> {
+        let action = format!("fork the pi session {}", source.display());
+        let mut entries = BufReader::new(File::open(source).cannot(&action)?);
+        let mut header = header(&mut entries)
+            .ok_or_else(|| Error::usage(format!("{} is not a pi session file", source.display())))?;
+        header["cwd"] = json!(self.worktree.to_string_lossy());
+        header["parentSession"] = json!(source.to_string_lossy());
+        replace(&self.stem.with_extension("fork"), &mut format!("{header}\n").as_bytes().chain(entries))
+    }
+
+    /// Puts a waiting fork in the place of pi's conversation. No pi may be running on that file.
+    pub fn take_fork(&self) {
+        self.set_aside_pi();
+        self.set_speaker("");
+        let _ = fs::rename(self.stem.with_extension("fork"), self.pi());
+    }
+
+    pub fn has_fork(&self) -> bool {
+        self.stem.with_extension("fork").exists()
+    }
+
+    /// The conversation that gave this role's last reply. Any other has missed a turn.
+    pub fn speaker(&self) -> String {
+        fs::read_to_string(self.stem.with_extension("speaker")).unwrap_or_default()
+    }
+
+    /// Best effort: without it the next prompt only recounts more than it must.
+    pub fn set_speaker(&self, conversation: &str) {
+        let _ = save(&self.stem.with_extension("speaker"), conversation);
+    }
+}
+
+/// Writes a private file whole or not at all, unless it already has this content.
+pub(super) fn save(path: &Path, content: &str) -> Result<()> {
+    if fs::read(path).is_ok_and(|old| old == content.as_bytes()) {
+        return Ok(());
+    }
+    replace(path, &mut content.as_bytes())
+}
+
+fn replace(path: &Path, content: &mut dyn Read) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let mut write = || -> io::Result<()> {
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        io::copy(content, &mut file)?;
+        file.flush()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().cannot(format!("write {}", path.display()))
+}
+
+fn header(entries: &mut impl BufRead) -> Option<Value> {
+    let mut line = String::new();
+    entries.take(HEADER_LIMIT).read_line(&mut line).ok()?;
+    serde_json::from_str::<Value>(&line).ok().filter(|header| header["type"] == "session")
+}
