@@ -1,0 +1,6 @@
+//! What the tests share.
+
+pub mod bench;
+mod dialect;
+pub mod model;
+pub mod pi;
