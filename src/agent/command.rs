@@ -79,9 +79,15 @@ impl Agent for Command {
             }
             // Some programs print their errors on stdout.
             let errors = output.errors.text();
-            let words = text::tail(if errors.trim().is_empty() { &output.reply } else { &errors }.trim(), QUOTED);
-            let message = format!("{} failed ({exit}){}{words}", self.label, if words.is_empty() { "" } else { ": " });
-            Err(if matches!(exit, Exit::Code(126 | 127)) { Failure::cannot_start(message) } else { Failure::reported(message) })
+            let words =
+                text::tail(if errors.trim().is_empty() { &output.reply } else { &errors }.trim(), QUOTED);
+            let message =
+                format!("{} failed ({exit}){}{words}", self.label, if words.is_empty() { "" } else { ": " });
+            Err(if matches!(exit, Exit::Code(126 | 127)) {
+                Failure::cannot_start(message)
+            } else {
+                Failure::reported(message)
+            })
         })
     }
 
@@ -101,8 +107,12 @@ impl Agent for Command {
 /// Follows the program until it exits, whoever else holds its pipes.
 async fn run(child: &mut Child, prompt: &str, monitor: &Monitor<'_>) -> Result<(Exit, Output), Failure> {
     let (stdin, mut stdout, mut stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let mut output =
-        Output { stdout: Stream::default(), stderr: Stream::default(), reply: String::new(), errors: Capped::new(4 * QUOTED) };
+    let mut output = Output {
+        stdout: Stream::default(),
+        stderr: Stream::default(),
+        reply: String::new(),
+        errors: Capped::new(4 * QUOTED),
+    };
     let feed = async {
         if let Some(mut stdin) = stdin {
             // It need not read the prompt.

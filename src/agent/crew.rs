@@ -105,7 +105,12 @@ impl Crew {
         join_all(self.resting.take().into_values().map(|member| member.agent.close())).await;
     }
 
-    async fn take_turn(&self, turn: &Turn, stop: &CancellationToken, monitor: &Monitor<'_>) -> Result<Reply, Failure> {
+    async fn take_turn(
+        &self,
+        turn: &Turn,
+        stop: &CancellationToken,
+        monitor: &Monitor<'_>,
+    ) -> Result<Reply, Failure> {
         let role = turn.step.role();
         if stop.is_cancelled() {
             return Err(stopped());
@@ -117,7 +122,8 @@ impl Crew {
             outcome = self.converse(member.agent.as_mut(), turn, monitor) => outcome,
             failure = monitor.expired() => Err(failure),
         };
-        let usable = outcome.is_ok() || timeout(INTERRUPT_GRACE, member.agent.interrupt(monitor)).await == Ok(true);
+        let usable =
+            outcome.is_ok() || timeout(INTERRUPT_GRACE, member.agent.interrupt(monitor)).await == Ok(true);
         if self.is_wedged(role, &outcome) {
             monitor.note("--- the conversation is refused again and again; the next turn starts a new one");
             member.agent.close().await;
@@ -133,8 +139,13 @@ impl Crew {
     /// The role's resting agent if it is the one that this turn wants, else a new one.
     async fn member(&self, turn: &Turn) -> Result<Member, Failure> {
         let role = turn.step.role();
-        let setup = Setup { spec: turn.spec.clone(), definition: turn.prompts.definition(role), cwd: turn.cwd.clone() };
-        let fork = Sessions::of(&self.site, role).filter(|files| turn.spec.backend == Backend::Pi && files.has_fork());
+        let setup = Setup {
+            spec: turn.spec.clone(),
+            definition: turn.prompts.definition(role),
+            cwd: turn.cwd.clone(),
+        };
+        let fork = Sessions::of(&self.site, role)
+            .filter(|files| turn.spec.backend == Backend::Pi && files.has_fork());
         let resting = self.resting.borrow_mut().remove(&role);
         if let Some(member) = resting {
             let alive = member.agent.family().is_some_and(|family| family.agent.is_alive());
@@ -153,7 +164,12 @@ impl Crew {
         Ok(Member { agent, setup })
     }
 
-    async fn converse(&self, agent: &mut dyn Agent, turn: &Turn, monitor: &Monitor<'_>) -> Result<Reply, Failure> {
+    async fn converse(
+        &self,
+        agent: &mut dyn Agent,
+        turn: &Turn,
+        monitor: &Monitor<'_>,
+    ) -> Result<Reply, Failure> {
         // The settings may name no model, or name it loosely, so only now is it known.
         let model = agent.model();
         if config::forbids(&turn.forbidden_models, &model) {
@@ -163,7 +179,8 @@ impl Crew {
         }
         let sessions = Sessions::of(&self.site, turn.step.role());
         let conversation = turn.spec.preset.map_or(turn.spec.backend.name(), |preset| preset.name());
-        let retained = agent.remembers() && sessions.as_ref().is_none_or(|files| files.speaker() == conversation);
+        let retained =
+            agent.remembers() && sessions.as_ref().is_none_or(|files| files.speaker() == conversation);
         let mut message = turn.prompts.render(turn.step, &turn.brief, retained)?;
         let mut text = String::new();
         for _ in 0..=CONTINUATIONS {
@@ -176,7 +193,9 @@ impl Crew {
             }
             message = CONTINUE.to_owned();
         }
-        Err(Failure::other(format!("the reply was still cut off at the output limit after {CONTINUATIONS} continuations")))
+        Err(Failure::other(format!(
+            "the reply was still cut off at the output limit after {CONTINUATIONS} continuations"
+        )))
     }
 
     fn is_wedged(&self, role: Role, outcome: &Result<Reply, Failure>) -> bool {

@@ -43,12 +43,16 @@ const REPOSITORY: &[&str] = &[
 
 /// Launches `command` in the worktree, as a probe does.
 pub(super) fn launch(site: &Site, command: &[String]) -> Result<Launch, Failure> {
-    let (program, arguments) = command.split_first().ok_or_else(|| Failure::cannot_start("the command is empty"))?;
+    let (program, arguments) =
+        command.split_first().ok_or_else(|| Failure::cannot_start("the command is empty"))?;
     // Looked up on glla's own PATH: the checks' PATH begins in the code under review.
     let found = which::which_in(program, std::env::var_os("PATH"), &site.worktree).map_err(|_| {
         let exists = program.contains('/') && site.worktree.join(program).exists();
-        let fault = if exists { "is not executable; run `chmod +x` on it" } else { "was not found; install it" };
-        Failure::cannot_start(format!("`{program}` {fault}, or choose another agent under `agents` in the settings"))
+        let fault =
+            if exists { "is not executable; run `chmod +x` on it" } else { "was not found; install it" };
+        Failure::cannot_start(format!(
+            "`{program}` {fault}, or choose another agent under `agents` in the settings"
+        ))
     })?;
     // An interpreter exits with 1 or 2 when its script is missing, which would look like an outage.
     if let Some(script) = script_position(command).map(|position| &command[position])
@@ -65,7 +69,12 @@ pub(super) fn launch(site: &Site, command: &[String]) -> Result<Launch, Failure>
 }
 
 /// Launches `command` in a turn's folder, with its variables.
-pub(super) fn launch_for(site: &Site, turn: &Turn, command: &[String], model: &str) -> Result<Launch, Failure> {
+pub(super) fn launch_for(
+    site: &Site,
+    turn: &Turn,
+    command: &[String],
+    model: &str,
+) -> Result<Launch, Failure> {
     let mut launch = launch(site, command)?;
     if turn.cwd != site.worktree {
         anchor(&mut launch, site, command);
@@ -73,14 +82,18 @@ pub(super) fn launch_for(site: &Site, turn: &Turn, command: &[String], model: &s
     }
     launch.unset.extend(turn.unset.iter().cloned());
     launch.env.extend(turn.env.iter().cloned());
-    launch.env.extend(variables(site, turn, model).into_iter().map(|(name, value)| (name.into(), value.into())));
+    launch
+        .env
+        .extend(variables(site, turn, model).into_iter().map(|(name, value)| (name.into(), value.into())));
     Ok(launch)
 }
 
 pub(super) fn spawn(launch: &Launch) -> Result<Child, Failure> {
     Child::spawn(launch).map_err(|cause| {
         let (program, folder) = (launch.program.display(), launch.cwd.display());
-        Failure::cannot_start(format!("cannot start {program} in {folder}: {cause}; if it is a script, check its `#!` line"))
+        Failure::cannot_start(format!(
+            "cannot start {program} in {folder}: {cause}; if it is a script, check its `#!` line"
+        ))
     })
 }
 
@@ -119,15 +132,18 @@ fn anchor(launch: &mut Launch, site: &Site, command: &[String]) {
     if let ["sh" | "bash", "-c", line, ..] = words[..] {
         // In a shell line only the opening words are surely the program and its script; later ones may be output.
         let opening: Vec<&str> = line.split(' ').collect();
-        let start = opening.iter().position(|word| !(word.is_empty() || word.contains('=') || *word == "exec"));
+        let start =
+            opening.iter().position(|word| !(word.is_empty() || word.contains('=') || *word == "exec"));
         let (before, opening) = opening.split_at(start.unwrap_or(0));
-        let plain = opening.iter().take_while(|word| !word.contains(['<', '>', '|', '&', ';', '\'', '"'])).count();
+        let plain =
+            opening.iter().take_while(|word| !word.contains(['<', '>', '|', '&', ';', '\'', '"'])).count();
         let anchored = opening.iter().enumerate().map(|(position, word)| {
             let path = in_worktree(word).filter(|_| position < plain && is_path(opening, position));
             let quoted = path.and_then(|path| Some(shlex::try_quote(path.to_str()?).ok()?.into_owned()));
             quoted.unwrap_or_else(|| (*word).to_owned())
         });
-        launch.args[1] = before.iter().map(ToString::to_string).chain(anchored).collect::<Vec<_>>().join(" ").into();
+        launch.args[1] =
+            before.iter().map(ToString::to_string).chain(anchored).collect::<Vec<_>>().join(" ").into();
         return;
     }
     for (position, word) in words.iter().enumerate().skip(1) {

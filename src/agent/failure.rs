@@ -37,7 +37,11 @@ pub enum FailureKind {
 
 impl Failure {
     pub fn new(kind: FailureKind, message: impl AsRef<str>) -> Self {
-        Self { kind, message: text::head(text::printable(message.as_ref()).trim(), MESSAGE_LIMIT), reset: None }
+        Self {
+            kind,
+            message: text::head(text::printable(message.as_ref()).trim(), MESSAGE_LIMIT),
+            reset: None,
+        }
     }
 
     pub(super) fn cannot_start(message: impl AsRef<str>) -> Self {
@@ -56,7 +60,9 @@ impl Failure {
             )
         });
         static QUOTA: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"rate[ _-]?limit|quota|usage[ _]limit|too many requests|resource[ _]exhausted|hit your limit|s retry delay")
+            pattern(
+                r"rate[ _-]?limit|quota|usage[ _]limit|too many requests|resource[ _]exhausted|hit your limit|s retry delay",
+            )
         });
         let mut failure = Self::other(message);
         let (message, status) = (&failure.message, status(&failure.message));
@@ -100,8 +106,9 @@ impl From<Error> for Failure {
 }
 
 fn status(message: &str) -> Option<u16> {
-    static STATUS: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?:^|(?:status|error|http|code|failed)[ :=(\x22]{1,4})([45][0-9][0-9])(?:[^0-9]|$)"));
+    static STATUS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?:^|(?:status|error|http|code|failed)[ :=(\x22]{1,4})([45][0-9][0-9])(?:[^0-9]|$)")
+    });
     STATUS.captures(message)?[1].parse().ok()
 }
 
@@ -163,6 +170,8 @@ mod tests {
     fn an_outage_is_not_blamed_on_the_conversation() {
         let blames = |message| Failure::reported(message).blames_conversation();
         assert!(blames("400: messages.3: unexpected tool_use_id") && blames("prompt is too long"));
-        assert!(!blames("500: oops") && !blames("Connection error.") && !blames("400: credit balance is low"));
+        assert!(
+            !blames("500: oops") && !blames("Connection error.") && !blames("400: credit balance is low")
+        );
     }
 }

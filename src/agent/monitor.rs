@@ -55,7 +55,12 @@ impl<'a> Monitor<'a> {
             record: (turn.step == Step::Audit).then(Vec::new),
             recorded_bytes: 0,
         };
-        Self { silence: turn.silence, tool: turn.tool, state: RefCell::new(state), limit_changed: Notify::new() }
+        Self {
+            silence: turn.silence,
+            tool: turn.tool,
+            state: RefCell::new(state),
+            limit_changed: Notify::new(),
+        }
     }
 
     /// Resolves once the agent, or its tool, has shown nothing for too long from now on.

@@ -22,7 +22,8 @@ impl Sessions {
     /// Only these roles have any: a drafter's conversation ends with its draft.
     pub fn of(site: &Site, role: Role) -> Option<Self> {
         let stem = site.state_dir.join("sessions").join(role.name());
-        matches!(role, Role::Supervisor | Role::Worker).then(|| Self { stem, worktree: site.worktree.clone() })
+        matches!(role, Role::Supervisor | Role::Worker)
+            .then(|| Self { stem, worktree: site.worktree.clone() })
     }
 
     pub fn pi(&self) -> PathBuf {

@@ -141,7 +141,8 @@ fn parse(line: &str) -> Option<Value> {
         Regex::new(pattern).expect("the pattern is valid")
     });
     let mend = |found: &Captures| if found.get(1).is_some() { r"\ufffd" } else { &found[0] }.to_owned();
-    let message = serde_json::from_str(line).or_else(|_| serde_json::from_str(&ESCAPES.replace_all(line, mend)));
+    let message =
+        serde_json::from_str(line).or_else(|_| serde_json::from_str(&ESCAPES.replace_all(line, mend)));
     message.ok().filter(Value::is_object)
 }
 

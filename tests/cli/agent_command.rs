@@ -34,7 +34,13 @@ fn it_gets_the_turns_variables_and_none_of_an_outer_session() {
         turn.env.push(("FOR_CHECKS".into(), "yes".into()));
         turn.unset.push("TMPDIR".into());
         let text = bench.run(turn).await.unwrap().text;
-        for line in ["GLLA_ROLE=auditor", "GLLA_STEP=audit", "GLLA_GOAL=export", "GLLA_MODEL=acme/m1", "FOR_CHECKS=yes"] {
+        for line in [
+            "GLLA_ROLE=auditor",
+            "GLLA_STEP=audit",
+            "GLLA_GOAL=export",
+            "GLLA_MODEL=acme/m1",
+            "FOR_CHECKS=yes",
+        ] {
             assert_has(&text, &format!("{line}\n"));
         }
         assert_has(&text, &format!("GLLA_PLAN={}\n", bench.site.plan.display()));
@@ -88,7 +94,10 @@ fn a_probe_names_what_is_missing_and_runs_nothing() {
             let error = bench.crew.probe(Role::Worker, &command(words)).await.unwrap_err();
             assert_has(&error, message);
             assert_eq!(error.kind, ErrorKind::Surroundings);
-            assert_eq!(bench.work(&command(words), "export").await.unwrap_err().kind, FailureKind::CannotStart);
+            assert_eq!(
+                bench.work(&command(words), "export").await.unwrap_err().kind,
+                FailureKind::CannotStart
+            );
         }
         bench.crew.probe(Role::Worker, &command(&["sh", "plain.sh"])).await.unwrap();
         assert!(!bench.site.worktree.join("ran").exists());
@@ -101,10 +110,17 @@ fn an_auditors_script_is_the_worktrees_and_runs_in_the_checkout() {
         script(&bench.site.worktree.join("audit"), "echo \"mine $1 $(pwd)\"");
         script(&bench.checkout.join("audit"), "echo 'from the commit'");
         script(&bench.checkout.join("bin/sh"), "echo 'from the checks PATH'");
-        for spec in [command(&["./audit", "audit"]), command(&["sh", "audit", "audit"]), shell("A=1 ./audit audit | cat")] {
+        for spec in [
+            command(&["./audit", "audit"]),
+            command(&["sh", "audit", "audit"]),
+            shell("A=1 ./audit audit | cat"),
+        ] {
             let mut turn = bench.turn(Step::Audit, &spec, "export");
             turn.env.push(("PATH".into(), format!("{}/bin:/usr/bin:/bin", bench.checkout.display()).into()));
-            assert_eq!(bench.run(turn).await.unwrap().text, format!("mine audit {}\n", bench.checkout.display()));
+            assert_eq!(
+                bench.run(turn).await.unwrap().text,
+                format!("mine audit {}\n", bench.checkout.display())
+            );
         }
     });
 }

@@ -39,7 +39,11 @@ fn a_turn_needs_no_settings_and_reports_what_happened() {
         assert_eq!(bench.spent().tokens, Some(2 * TOKENS));
         assert!((bench.spent().cost.unwrap() - 2.0 * COST).abs() < 1e-9);
         let signals = bench.signals.take();
-        assert!(signals.iter().any(|signal| matches!(signal, Signal::ToolStarted(line) if line.starts_with("bash echo"))));
+        assert!(
+            signals
+                .iter()
+                .any(|signal| matches!(signal, Signal::ToolStarted(line) if line.starts_with("bash echo")))
+        );
         assert!(signals.contains(&Signal::ToolEnded) && signals.contains(&Signal::Text(reply.text)));
         assert_has(bench.transcript(Role::Worker), "> bash echo $GLLA_ROLE");
 
@@ -88,7 +92,10 @@ fn a_copied_or_corrupt_session_starts_afresh() {
         bench.work(&AgentSpec::default(), "first").await.unwrap();
         bench.site.worktree = bench.checkout.clone();
         bench.restart().await;
-        assert_eq!(bench.work(&AgentSpec::default(), "second").await.unwrap().text.trim(), bench.checkout.to_str().unwrap());
+        assert_eq!(
+            bench.work(&AgentSpec::default(), "second").await.unwrap().text.trim(),
+            bench.checkout.to_str().unwrap()
+        );
         assert!(!last(&model).mentions("goal: first"));
 
         bench.restart().await;
@@ -108,7 +115,9 @@ fn the_worker_keeps_the_users_setup_and_the_auditor_has_none_of_it() {
         write(folder.join("APPEND_SYSTEM.md"), "OWN-ADDITION");
         write(folder.join("skills/own/SKILL.md"), "---\nname: own\ndescription: OWN-SKILL\n---\nText");
         let extension = |word| {
-            format!("export default (pi) => pi.on('before_agent_start', (e) => ({{systemPrompt: e.systemPrompt + '{word}'}}));")
+            format!(
+                "export default (pi) => pi.on('before_agent_start', (e) => ({{systemPrompt: e.systemPrompt + '{word}'}}));"
+            )
         };
         write(folder.join("extensions/own.js"), &extension("OWN-EXTENSION"));
         write(bench.site.worktree.join("listed.js"), &extension("LISTED-EXTENSION"));
@@ -167,7 +176,11 @@ fn the_supervisor_is_forked_once() {
         bench.restart().await;
         bench.run(bench.turn(Step::Direct, &spec, "second")).await.unwrap();
         let request = last(&model);
-        assert!(request.mentions("goal: planning") && request.mentions("goal: first") && !request.mentions("goal: older"));
+        assert!(
+            request.mentions("goal: planning")
+                && request.mentions("goal: first")
+                && !request.mentions("goal: older")
+        );
         assert_eq!((request.role, request.model.as_str()), (Some(Role::Supervisor), "m1"));
         assert!(!request.tools.contains(&"write".to_owned()));
         assert_eq!(fs::read(&source).unwrap(), before);
@@ -181,7 +194,7 @@ fn a_job_is_no_part_of_the_crew_and_a_look_in_can_overlap() {
             (Some(Role::Worker), None) => Answer::bash(
                 "sleep 600 >/dev/null 2>&1 & echo $! > job; until [ -e looked ]; do sleep 0.05; done",
             ),
-            _ => Answer::text("ok"),
+            _ => Answer::json(json!({"decision": "continue"})),
         });
         pi::install(&bench.home, &model);
         let spec = AgentSpec::default();
@@ -190,6 +203,10 @@ fn a_job_is_no_part_of_the_crew_and_a_look_in_can_overlap() {
             write(bench.site.worktree.join("looked"), "");
         };
         tokio::join!(bench.work(&spec, "export"), look_in).0.unwrap();
+        assert_has(
+            model.wait_for(|request| request.role == Some(Role::Supervisor)).last_user(),
+            "goal: export",
+        );
         let (job, crew) = (bench.process_in("job").unwrap(), bench.crew.processes());
         assert!(crew.len() == 2 && !crew.contains(&job), "{crew:?}");
     });
@@ -221,7 +238,10 @@ fn a_pi_that_cannot_work_is_refused_with_the_mend() {
         pi::log_in(&bench.home, &model);
         refused(&on("mock/typo"), "mock/m1, mock/m2").await;
         refused(&on("nobody/nothing"), "--list-models").await;
-        assert_has(bench.crew.probe(Role::Auditor, &on("mock/typo")).await.unwrap_err(), "agents.auditor.extensions");
+        assert_has(
+            bench.crew.probe(Role::Auditor, &on("mock/typo")).await.unwrap_err(),
+            "agents.auditor.extensions",
+        );
         assert_eq!(bench.running(), []);
 
         let mut turn = bench.turn(Step::Work, &plain, "export");

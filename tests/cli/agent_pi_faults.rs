@@ -100,7 +100,11 @@ fn a_full_context_is_compacted_and_the_plan_comes_back() {
         bench.work(&AgentSpec::default(), "first").await.unwrap();
         assert_eq!(bench.work(&AgentSpec::default(), "second").await.unwrap().text, "ok");
         let request = last(&model);
-        assert!(request.mentions("THE-SUMMARY") && request.mentions("THE-PLAN") && !request.mentions("goal: first"));
+        assert!(
+            request.mentions("THE-SUMMARY")
+                && request.mentions("THE-PLAN")
+                && !request.mentions("goal: first")
+        );
         let answered = model.requests().len() as u64 - 2;
         assert_eq!(bench.spent().tokens, Some(answered * TOKENS), "the summary is paid for too");
     });
@@ -155,7 +159,10 @@ fn half_a_surrogate_pair_does_not_lose_the_reply() {
     sealed(async |bench| {
         let model = Model::answering([Answer::LoneSurrogate("one\u{2028}line 😀 ".into())]);
         pi::install(&bench.home, &model);
-        assert_eq!(bench.work(&AgentSpec::default(), "export").await.unwrap().text, "one\u{2028}line 😀 \u{fffd}");
+        assert_eq!(
+            bench.work(&AgentSpec::default(), "export").await.unwrap().text,
+            "one\u{2028}line 😀 \u{fffd}"
+        );
     });
 }
 

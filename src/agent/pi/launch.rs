@@ -24,8 +24,14 @@ use crate::{text, units};
 const OLDEST: [u32; 3] = [1, 0, 4];
 const UPDATE: &str = "run `npm install -g @earendil-works/pi-coding-agent`, on Node 22 or later";
 const REVIEW_TOOLS: [&str; 5] = ["read", "grep", "find", "ls", "bash"];
-const ISOLATION: [&str; 6] =
-    ["--no-extensions", "--no-skills", "--no-prompt-templates", "--no-context-files", "--no-themes", "--no-approve"];
+const ISOLATION: [&str; 6] = [
+    "--no-extensions",
+    "--no-skills",
+    "--no-prompt-templates",
+    "--no-context-files",
+    "--no-themes",
+    "--no-approve",
+];
 
 /// The pi commands whose version was found good.
 #[derive(Default)]
@@ -38,7 +44,12 @@ struct State {
     messages: u64,
 }
 
-pub(in crate::agent) async fn probe(site: &Site, role: Role, spec: &AgentSpec, versions: &Versions) -> Result<(), Failure> {
+pub(in crate::agent) async fn probe(
+    site: &Site,
+    role: Role,
+    spec: &AgentSpec,
+    versions: &Versions,
+) -> Result<(), Failure> {
     versions.check(site, spec).await?;
     let launch = with_flags(environment::launch(site, &command(spec))?, site, role, spec);
     let (rpc, _) = come_up(launch.env("GLLA_ROLE", role.name()).arg("--no-session"), role, spec).await?;
@@ -68,19 +79,29 @@ impl Versions {
             return Ok(());
         }
         let launch = environment::launch(site, &command(spec)).map_err(|failure| match spec.command[..] {
-            [] => Failure::cannot_start(format!("pi is not installed; {UPDATE}, or choose another agent (`glla doctor`)")),
+            [] => Failure::cannot_start(format!(
+                "pi is not installed; {UPDATE}, or choose another agent (`glla doctor`)"
+            )),
             _ => failure,
         })?;
-        let finished = process::run(&launch.arg("--version"), Some(START_LIMIT), &CancellationToken::new(), &mut |_| {}).await?;
+        let finished =
+            process::run(&launch.arg("--version"), Some(START_LIMIT), &CancellationToken::new(), &mut |_| {})
+                .await?;
         let version = Regex::new(r"(?m)^v?([0-9]+)\.([0-9]+)\.([0-9]+)").expect("the pattern is valid");
         // Old versions print it on stderr.
         let Some(found) = version.captures(&finished.output).filter(|_| finished.exit.success()) else {
             let output = text::tail(finished.output.trim(), 1000);
-            return Err(Failure::cannot_start(format!("`pi --version` gave no version ({}); {UPDATE}\n{output}", finished.exit)));
+            return Err(Failure::cannot_start(format!(
+                "`pi --version` gave no version ({}); {UPDATE}\n{output}",
+                finished.exit
+            )));
         };
         if [1, 2, 3].map(|part| found[part].parse().unwrap_or(u32::MAX)) < OLDEST {
             let oldest = OLDEST.map(|part| part.to_string()).join(".");
-            return Err(Failure::cannot_start(format!("pi {} is too old: glla needs {oldest} or later; {UPDATE}", &found[0])));
+            return Err(Failure::cannot_start(format!(
+                "pi {} is too old: glla needs {oldest} or later; {UPDATE}",
+                &found[0]
+            )));
         }
         self.0.borrow_mut().insert(spec.command.clone());
         Ok(())
@@ -150,7 +171,12 @@ fn users_addition() -> Option<PathBuf> {
 }
 
 /// Starts pi on the role's session file, or on a new one if that cannot be resumed.
-async fn resume(launch: Launch, role: Role, spec: &AgentSpec, sessions: &Sessions) -> Result<(Rpc, State), Failure> {
+async fn resume(
+    launch: Launch,
+    role: Role,
+    spec: &AgentSpec,
+    sessions: &Sessions,
+) -> Result<(Rpc, State), Failure> {
     let file = sessions.pi();
     let folder = file.parent().unwrap_or(&file);
     std::fs::create_dir_all(folder).cannot(format!("create {}", folder.display()))?;
@@ -172,14 +198,19 @@ async fn resume(launch: Launch, role: Role, spec: &AgentSpec, sessions: &Session
 /// Waits until pi answers, and checks that it has a model that it can use.
 async fn come_up(launch: Launch, role: Role, spec: &AgentSpec) -> Result<(Rpc, State), Failure> {
     let mut rpc = Rpc::start(&launch)?;
-    let answers = async { Ok::<_, Failure>((rpc.ask("get_state").await?, rpc.ask("get_available_models").await?)) };
+    let answers =
+        async { Ok::<_, Failure>((rpc.ask("get_state").await?, rpc.ask("get_available_models").await?)) };
     let mut fault = match timeout(START_LIMIT, answers).await {
         Ok(Ok((state, available))) => {
-            let available: Vec<String> = available["models"].as_array().into_iter().flatten().map(name).collect();
+            let available: Vec<String> =
+                available["models"].as_array().into_iter().flatten().map(name).collect();
             let model = name(&state["model"]);
             if available.contains(&model) {
                 let thinking = state["thinkingLevel"].as_str().unwrap_or("off").to_owned();
-                return Ok((rpc, State { model, thinking, messages: state["messageCount"].as_u64().unwrap_or(0) }));
+                return Ok((
+                    rpc,
+                    State { model, thinking, messages: state["messageCount"].as_u64().unwrap_or(0) },
+                ));
             }
             match &spec.model {
                 Some(wanted) if !available.is_empty() => format!(
@@ -187,7 +218,10 @@ async fn come_up(launch: Launch, role: Role, spec: &AgentSpec) -> Result<(Rpc, S
                      that `pi --list-models` shows: {}",
                     text::some_of(&available)
                 ),
-                _ => format!("pi has no model; run `pi` and use /login, or set a provider's API key{}", rpc.wire.diagnostics()),
+                _ => format!(
+                    "pi has no model; run `pi` and use /login, or set a provider's API key{}",
+                    rpc.wire.diagnostics()
+                ),
             }
         }
         Ok(Err(failure)) => failure.message,

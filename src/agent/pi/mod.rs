@@ -60,7 +60,9 @@ impl Agent for Pi {
                 let event = self.rpc.next().await?;
                 if let Some(response) = rpc::response(&event, id) {
                     if response?["disposition"] == "handled" {
-                        return Err(Failure::other("one of pi's extensions took the prompt, and no model saw it"));
+                        return Err(Failure::other(
+                            "one of pi's extensions took the prompt, and no model saw it",
+                        ));
                     }
                     self.remembers = true;
                 } else if event["type"] == "agent_settled" {

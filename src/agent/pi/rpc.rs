@@ -29,8 +29,11 @@ impl Rpc {
         // A task of its own, since the user's extensions also act between turns.
         tokio::spawn(async move {
             while let Some(event) = incoming.recv().await {
-                if event["type"] == "extension_ui_request" && !NOTICES.iter().any(|name| event["method"] == *name) {
-                    outgoing.send(json!({"type": "extension_ui_response", "id": event["id"], "cancelled": true}));
+                if event["type"] == "extension_ui_request"
+                    && !NOTICES.iter().any(|name| event["method"] == *name)
+                {
+                    outgoing
+                        .send(json!({"type": "extension_ui_response", "id": event["id"], "cancelled": true}));
                 } else if is_listening.load(Ordering::SeqCst) {
                     let _ = forward.send(event).await;
                 } else if event["type"] == "agent_start" {

@@ -44,7 +44,8 @@ impl Run {
             "compaction_end" => {
                 monitor.spent(usage(&event["result"]["usage"]));
                 monitor.alive();
-                monitor.note(&format!("--- compaction: {}", event["errorMessage"].as_str().unwrap_or("over")));
+                monitor
+                    .note(&format!("--- compaction: {}", event["errorMessage"].as_str().unwrap_or("over")));
             }
             // Waiting and falling back are glla's. Turning pi's retries off would rewrite the user's settings.
             "auto_retry_start" => return Some(json!({"type": "abort_retry"})),
@@ -55,7 +56,9 @@ impl Run {
             "extension_ui_request" if string("statusKey") == "glla-retry-after" => {
                 self.retry_after = string("statusText").trim().parse().ok().and_then(failure::wait);
             }
-            "extension_error" => monitor.note(&format!("--- {}: {}", string("extensionPath"), string("error"))),
+            "extension_error" => {
+                monitor.note(&format!("--- {}: {}", string("extensionPath"), string("error")))
+            }
             _ => {}
         }
         None
@@ -67,7 +70,8 @@ impl Run {
             (Some("length"), None) => Ok(Answer { text: text(&self.last), cut_off: true }),
             (_, outage) => {
                 let message = outage.as_deref().or(self.last["errorMessage"].as_str());
-                let mut failure = Failure::reported(message.unwrap_or("pi ended its run before the model had answered"));
+                let mut failure =
+                    Failure::reported(message.unwrap_or("pi ended its run before the model had answered"));
                 failure.reset = self.retry_after.or(failure.reset);
                 if failure.kind == FailureKind::Login {
                     failure.message.push_str("; check the account, or run `pi` and use /login");
@@ -88,7 +92,8 @@ fn usage(usage: &Value) -> Usage {
 
 /// What a tool was called on.
 fn subject(arguments: &Value) -> String {
-    let words: Vec<&str> = ["command", "pattern", "path"].iter().filter_map(|key| arguments[key].as_str()).collect();
+    let words: Vec<&str> =
+        ["command", "pattern", "path"].iter().filter_map(|key| arguments[key].as_str()).collect();
     if words.is_empty() { arguments.to_string() } else { words.join(" ") }
 }
 

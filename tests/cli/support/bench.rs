@@ -144,11 +144,23 @@ impl Bench {
         let owner = Owner::new(root.to_str().unwrap());
         let worktree = root.join("work tree");
         let checkout = root.join("checkout");
-        let site = Site { plan: worktree.join("plan.md"), worktree, state_dir: root.join("state"), env: vec![owner.env()] };
+        let site = Site {
+            plan: worktree.join("plan.md"),
+            worktree,
+            state_dir: root.join("state"),
+            env: vec![owner.env()],
+        };
         for folder in [&site.worktree, &checkout] {
             assert!(Command::new("git").args(["init", "-q"]).arg(folder).status().unwrap().success());
         }
-        Self { home: root.join("home"), checkout, crew: Crew::new(site.clone()), site, signals: RefCell::default(), owner }
+        Self {
+            home: root.join("home"),
+            checkout,
+            crew: Crew::new(site.clone()),
+            site,
+            signals: RefCell::default(),
+            owner,
+        }
     }
 }
 

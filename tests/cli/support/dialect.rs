@@ -46,7 +46,8 @@ impl Dialect {
         let mut messages = Vec::new();
         for message in list(&body[conversation]) {
             let mut parts = list(&message["content"]).iter().chain(list(&message["parts"]));
-            let has_result = parts.any(|part| part["type"] == "tool_result" || part["functionResponse"].is_object());
+            let has_result =
+                parts.any(|part| part["type"] == "tool_result" || part["functionResponse"].is_object());
             let from = match message["role"].as_str().or(message["type"].as_str()) {
                 Some("system" | "developer") => {
                     system += &text(message);
@@ -69,9 +70,12 @@ impl Dialect {
 
     /// The server-sent events of the answer to request `number`.
     pub fn events(self, answer: &Answer, number: usize) -> Vec<String> {
-        let mut parts = Parts { pieces: Vec::new(), calls: Vec::new(), cut_off: matches!(answer, Answer::CutOff(_)) };
+        let mut parts =
+            Parts { pieces: Vec::new(), calls: Vec::new(), cut_off: matches!(answer, Answer::CutOff(_)) };
         match answer {
-            Answer::Text(text) | Answer::CutOff(text) | Answer::Dropped(text) => parts.pieces.push(text.clone()),
+            Answer::Text(text) | Answer::CutOff(text) | Answer::Dropped(text) => {
+                parts.pieces.push(text.clone())
+            }
             Answer::LoneSurrogate(text) => parts.pieces.push(format!("{text}{HALF_PAIR}")),
             Answer::Slow(pieces, _) => parts.pieces.clone_from(pieces),
             Answer::Tools(calls) => {
@@ -107,7 +111,9 @@ fn chat_completions(parts: &Parts) -> Events {
     let mut events: Vec<Value> = parts.pieces.iter().map(|piece| chunk(json!({"content": piece}))).collect();
     for (index, (id, name, arguments)) in parts.calls.iter().enumerate() {
         let function = json!({"name": name, "arguments": arguments.to_string()});
-        events.push(chunk(json!({"tool_calls": [{"index": index, "id": id, "type": "function", "function": function}]})));
+        events.push(chunk(
+            json!({"tool_calls": [{"index": index, "id": id, "type": "function", "function": function}]}),
+        ));
     }
     let last = json!({
         "choices": [{"index": 0, "delta": {}, "finish_reason": parts.reason("stop", "tool_calls", "length")}],
@@ -122,7 +128,10 @@ fn anthropic(parts: &Parts, number: usize) -> Events {
         "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": 0},
     });
     let mut events = vec![json!({"type": "message_start", "message": message})];
-    let texts = parts.pieces.iter().map(|piece| (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": piece})));
+    let texts = parts
+        .pieces
+        .iter()
+        .map(|piece| (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": piece})));
     let calls = parts.calls.iter().map(|(id, name, arguments)| {
         let delta = json!({"type": "input_json_delta", "partial_json": arguments.to_string()});
         (json!({"type": "tool_use", "id": id, "name": name, "input": {}}), delta)
@@ -146,11 +155,14 @@ fn responses(parts: &Parts, number: usize) -> Events {
             json!({"type": "message", "id": format!("msg_{number}"), "role": "assistant", "content": content})
         };
         events.push(json!({"type": "response.output_item.added", "item": item("")}));
-        events.extend(parts.pieces.iter().map(|piece| json!({"type": "response.output_text.delta", "delta": piece})));
+        events.extend(
+            parts.pieces.iter().map(|piece| json!({"type": "response.output_text.delta", "delta": piece})),
+        );
         events.push(json!({"type": "response.output_item.done", "item": item(&parts.pieces.concat())}));
     }
     for (id, name, arguments) in &parts.calls {
-        let item = json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string()});
+        let item =
+            json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string()});
         events.push(json!({"type": "response.output_item.done", "item": item}));
     }
     let usage = json!({"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": TOKENS});
@@ -159,7 +171,10 @@ fn responses(parts: &Parts, number: usize) -> Events {
 
 fn gemini(parts: &Parts) -> Events {
     let texts = parts.pieces.iter().map(|piece| json!({"text": piece}));
-    let calls = parts.calls.iter().map(|(_, name, arguments)| json!({"functionCall": {"name": name, "args": arguments}}));
+    let calls = parts
+        .calls
+        .iter()
+        .map(|(_, name, arguments)| json!({"functionCall": {"name": name, "args": arguments}}));
     let chunk = |part| json!({"candidates": [{"content": {"role": "model", "parts": [part]}}]});
     let last = json!({
         "candidates": [{"finishReason": parts.reason("STOP", "STOP", "MAX_TOKENS")}],

@@ -102,7 +102,8 @@ impl Model {
         });
         let model = Self { address: listener.local_addr().unwrap(), shared: shared.clone() };
         thread::spawn(move || {
-            for stream in listener.incoming().flatten().take_while(|_| !shared.closed.load(Ordering::SeqCst)) {
+            for stream in listener.incoming().flatten().take_while(|_| !shared.closed.load(Ordering::SeqCst))
+            {
                 let shared = shared.clone();
                 // An error here is a client that hung up, which a stopped agent does.
                 thread::spawn(move || shared.serve(stream).ok());
@@ -216,7 +217,12 @@ impl Shared {
         self.arrived.notify_all();
 
         if let Answer::Error { status, headers, message } = &answer {
-            return respond(&mut stream, *status, headers, &json!({"error": {"code": status, "message": message}}));
+            return respond(
+                &mut stream,
+                *status,
+                headers,
+                &json!({"error": {"code": status, "message": message}}),
+            );
         }
         stream.write_all(
             b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\nConnection: close\r\n\r\n",
@@ -255,9 +261,15 @@ fn read_request(stream: &TcpStream) -> io::Result<(String, Value)> {
     Ok((path, serde_json::from_slice(&body).unwrap_or_default()))
 }
 
-fn respond(stream: &mut TcpStream, status: u16, headers: &[(String, String)], body: &Value) -> io::Result<()> {
+fn respond(
+    stream: &mut TcpStream,
+    status: u16,
+    headers: &[(String, String)],
+    body: &Value,
+) -> io::Result<()> {
     let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let body = body.to_string();
-    let head = format!("HTTP/1.1 {status} Scripted\r\nContent-Type: application/json\r\nConnection: close\r\n");
+    let head =
+        format!("HTTP/1.1 {status} Scripted\r\nContent-Type: application/json\r\nConnection: close\r\n");
     stream.write_all(format!("{head}{headers}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes())
 }

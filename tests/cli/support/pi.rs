@@ -20,7 +20,8 @@ pub fn install(home: &Path, model: &Model) -> PathBuf {
 /// Writes `pi` to `home/bin` and returns that folder. Node 22 stays off the PATH of the agents' commands.
 pub fn launcher(home: &Path) -> PathBuf {
     let cli = installed("pi", "@earendil-works/pi-coding-agent/dist/bundle/cli.js");
-    let command = format!("PI_OFFLINE=1 PI_SKIP_VERSION_CHECK=1 exec {} {} \"$@\"", quoted(&node()), quoted(&cli));
+    let command =
+        format!("PI_OFFLINE=1 PI_SKIP_VERSION_CHECK=1 exec {} {} \"$@\"", quoted(&node()), quoted(&cli));
     script(&home.join("bin/pi"), &command);
     home.join("bin")
 }
@@ -29,10 +30,10 @@ pub fn launcher(home: &Path) -> PathBuf {
 pub fn log_in(home: &Path, model: &Model) {
     let cost = json!({"input": 10, "output": 50, "cacheRead": 1, "cacheWrite": 10});
     let models = ["m1", "m2", "m3"].map(|id| json!({"id": id, "reasoning": true, "cost": cost}));
-    let provider =
-        json!({"baseUrl": format!("{}/v1", model.url()), "api": "openai-completions", "apiKey": "dummy", "models": models});
+    let provider = json!({"baseUrl": format!("{}/v1", model.url()), "api": "openai-completions", "apiKey": "dummy", "models": models});
     // With so little kept, even a short conversation can be compacted.
-    let settings = json!({"defaultProvider": "mock", "defaultModel": "m1", "compaction": {"keepRecentTokens": 1}});
+    let settings =
+        json!({"defaultProvider": "mock", "defaultModel": "m1", "compaction": {"keepRecentTokens": 1}});
     let folder = agent_dir(home);
     fs::create_dir_all(&folder).unwrap();
     fs::write(folder.join("models.json"), json!({"providers": {"mock": provider}}).to_string()).unwrap();
@@ -50,7 +51,8 @@ pub fn node() -> PathBuf {
 
 /// A file of the packages that are pinned under `tests/<folder>`.
 pub fn installed(folder: &str, file: &str) -> PathBuf {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder).join("node_modules").join(file);
+    let path =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder).join("node_modules").join(file);
     assert!(path.exists(), "{} is missing; tests/run installs it", path.display());
     path
 }
