@@ -32,7 +32,7 @@ impl Owner {
     }
 
     /// Where the system allows it, makes orphaned descendants this process's children, so that one that emptied its
-    /// environment is still found. From then on, only [`Child`](super::Child) may start a child in a new session.
+    /// environment is still found. From then on, a child in a new session must be git or a [`Child`](super::Child).
     pub fn adopt_orphans(&self) {
         reaper::start();
     }
@@ -101,7 +101,10 @@ impl Owner {
             return false;
         }
         let is_child = row.parent == this.pid && row.session != this.session;
-        has(&self.mark, "1") || is_child && reaper::is_adopted(row.pid)
+        // When git may ask for a passphrase, it is started in a session of its own.
+        let is_our_git = || system::arguments(row.pid).first().is_none_or(|program| program == "git");
+        has(&self.mark, "1")
+            || is_child && reaper::is_adopted(row.pid) && !(row.session == row.pid && is_our_git())
     }
 }
 

@@ -1,11 +1,14 @@
 //! Adopts orphans and reaps them, leaving alone the children that other code waits for.
 
+use std::collections::HashMap;
 use std::io;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, waitid, waitpid};
+use tokio::select;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::sleep;
 
 use super::system;
 use super::table::Table;
@@ -41,6 +44,8 @@ pub fn forget(pid: u32) {
     }
 }
 
+const PATIENCE: Duration = Duration::from_secs(2);
+
 static ORPHANS_ARE_OURS: OnceLock<bool> = OnceLock::new();
 
 /// It has a thread of its own because a script that waits for a job to vanish must not depend on ours being free.
@@ -50,30 +55,37 @@ fn reap_in_background() -> io::Result<()> {
         let _inside = runtime.enter();
         signal(SignalKind::child())?
     };
-    let reap_forever = move || {
-        while runtime.block_on(exits.recv()).is_some() {
-            // Most exits are collected by their own waiters within this pause, which spares the search.
-            std::thread::sleep(Duration::from_millis(50));
-            if matches!(peek(), Ok(true)) {
-                reap();
+    let reap_forever = async move {
+        let mut leaders = HashMap::new();
+        loop {
+            select! {
+                _ = exits.recv() => {}
+                () = sleep(PATIENCE), if !leaders.is_empty() => {}
             }
+            // Most exits are collected by their own waiters within this pause, which spares the search.
+            sleep(Duration::from_millis(50)).await;
+            leaders = if matches!(peek(), Ok(true)) { reap(&leaders) } else { HashMap::new() };
         }
     };
-    std::thread::Builder::new().name("reaper".into()).spawn(reap_forever).map(drop)
+    std::thread::Builder::new().name("reaper".into()).spawn(move || runtime.block_on(reap_forever)).map(drop)
 }
 
-/// A child in our own session may be one that the standard library waits for, such as git, so it is left.
-fn reap() {
-    let table = Table::read();
-    let Some(this) = table.get(std::process::id()) else { return };
+/// The standard library waits for children too, such as git. One in our own session is always left to it. One that
+/// leads a session is left for a while: those are returned, with the time when each was first seen dead.
+fn reap(leaders: &HashMap<(u32, u64), Instant>) -> HashMap<(u32, u64), Instant> {
+    let (table, mut left) = (Table::read(), HashMap::new());
+    let Some(this) = table.get(std::process::id()) else { return left };
     let awaited = awaited();
-    let zombies =
-        table.rows().filter(|row| !row.alive && row.parent == this.pid && row.session != this.session);
-    for zombie in zombies.filter(|row| !awaited.contains(&row.pid)) {
-        if let Some(pid) = Pid::from_raw(zombie.pid.cast_signed()) {
+    let zombies = table.rows().filter(|row| !row.alive && row.parent == this.pid);
+    for zombie in zombies.filter(|row| row.session != this.session && !awaited.contains(&row.pid)) {
+        let seen = leaders.get(&(zombie.pid, zombie.started)).copied().unwrap_or_else(Instant::now);
+        if zombie.session == zombie.pid && seen.elapsed() < PATIENCE {
+            left.insert((zombie.pid, zombie.started), seen);
+        } else if let Some(pid) = Pid::from_raw(zombie.pid.cast_signed()) {
             let _ = waitpid(Some(pid), WaitOptions::NOHANG);
         }
     }
+    left
 }
 
 fn has_children() -> bool {

@@ -194,6 +194,7 @@ async fn sparing_is_exact_and_descent_needs_no_mark() {
 /// Adoption changes the whole process, so each of these runs in a test process of its own.
 #[cfg(target_os = "linux")]
 mod adoption {
+    use std::os::unix::process::CommandExt;
     use std::process::{Command, Stdio};
 
     use super::*;
@@ -236,14 +237,18 @@ mod adoption {
         }
         let owner = new_owner();
         owner.adopt_orphans();
-        let mut git = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        let mut helper = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        let mut git = Command::new("git");
+        // SAFETY: setsid is a bare system call, which is safe between fork and exec.
+        unsafe { git.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+        let mut git = git.arg("stripspace").stdin(Stdio::piped()).spawn().unwrap();
         let _notifier = start(&shell("exec env -i /bin/sh -c 'echo $$; read line'")).await;
         let browser = daemon(&shell(&detached(DAEMON))).await;
         let signer = daemon(&marked(&owner, &detached(&format!("exec -a gpg-agent {DAEMON}")))).await;
         let jobs = owner.jobs(&[]);
         end(&[browser, signer]).await;
         assert_eq!(jobs, []);
-        assert!(git.wait().unwrap().success());
+        assert!(git.wait().unwrap().success() && helper.wait().unwrap().success());
     }
 
     #[tokio::test]
