@@ -8,11 +8,13 @@ use crate::text::one_line;
 pub fn duration(text: &str) -> Result<Duration, String> {
     // Far enough for any run, and near enough to add to any clock.
     const LONGEST: Duration = Duration::from_secs(3653 * 24 * 3600);
-    // In upper case the library would read `30M` as months.
-    match humantime::parse_duration(&text.trim().to_lowercase()) {
-        Ok(duration) if duration <= LONGEST => Ok(duration),
-        Ok(_) => Err(format!("`{}` is longer than the limit of 10 years", one_line(text, 40))),
-        Err(_) => Err(format!("`{}` is not a duration such as 90s, 30m or 2h", one_line(text, 40))),
+    // The library panics on a sum near 2^64 seconds, which this few digits cannot reach in any unit.
+    let is_short = text.bytes().filter(u8::is_ascii_digit).count() <= 11;
+    // In upper case it would read `30M` as months.
+    match is_short.then(|| humantime::parse_duration(&text.trim().to_lowercase())) {
+        Some(Ok(duration)) if duration <= LONGEST => Ok(duration),
+        Some(Ok(_)) => Err(format!("`{}` is longer than the limit of 10 years", one_line(text, 40))),
+        _ => Err(format!("`{}` is not a duration such as 90s, 30m or 2h", one_line(text, 40))),
     }
 }
 
