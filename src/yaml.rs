@@ -72,7 +72,7 @@ impl From<serde_yaml::Error> for Fault {
 
 const MAX_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 64;
-const MAX_BRACKETS: usize = 2000;
+const MAX_BRACKETS: usize = 500;
 /// Each value weighs one more than its text, so a text without aliases stays below this.
 const MAX_WEIGHT: usize = 2 * MAX_BYTES;
 const TOO_DEEP: &str = "the YAML is nested deeper than the limit of 64 levels";
@@ -361,7 +361,7 @@ mod tests {
             ("a: &a [*a]".to_owned(), Some(1), "limit of 64 levels"),
             ("[".repeat(1_000_000), Some(1), "limit of 64 levels"),
             ("- ".repeat(1000), Some(1), "limit of 64 levels"),
-            ("[']',".repeat(200_000), Some(1), "limit of 2000 opening brackets"),
+            ("[']',".repeat(200_000), Some(1), "limit of 500 opening brackets"),
             ("x".repeat(MAX_BYTES + 1), Some(1), "limit of 1 MiB"),
         ] {
             let fault = parse::<Value>(&text).unwrap_err();
