@@ -6,11 +6,12 @@ use futures_util::future::LocalBoxFuture;
 
 use super::monitor::Monitor;
 use super::{Failure, Turn};
-use crate::config::{AgentSpec, Backend};
+use crate::config::{AgentSpec, Backend, Preset};
 use crate::process::Process;
 
 /// How long an agent may take to come up. Its first start may install things.
 pub(super) const START_LIMIT: Duration = Duration::from_secs(120);
+pub(super) const REPLY_LIMIT: usize = 32 << 20;
 /// How long pipes that are still open are read after an exit. A job that holds them would never close them.
 pub(super) const LAST_WORDS: Duration = Duration::from_millis(100);
 
@@ -22,6 +23,11 @@ pub(super) trait Agent {
     /// Whether it holds earlier turns.
     fn remembers(&self) -> bool;
 
+    /// Whether it can take this turn, given that its settings are unchanged.
+    fn suits(&self, _turn: &Turn) -> bool {
+        true
+    }
+
     /// Its own processes, if it has any between turns.
     fn family(&self) -> Option<Family>;
 
@@ -32,6 +38,11 @@ pub(super) trait Agent {
         message: &'a str,
         monitor: &'a Monitor,
     ) -> LocalBoxFuture<'a, Result<Answer, Failure>>;
+
+    /// What it has printed outside its protocol since the last call.
+    fn remarks(&self) -> String {
+        String::new()
+    }
 
     /// Asks it to leave a prompt that was not answered. True if it can take another.
     fn interrupt<'a>(&'a mut self, monitor: &'a Monitor) -> LocalBoxFuture<'a, bool>;
@@ -53,7 +64,7 @@ pub(super) struct Family {
     pub members: fn(&Process) -> Vec<Process>,
 }
 
-/// Whether this agent says what it spends, so that a token or cost budget can be enforced.
+/// Whether this agent says all that it spends, so that a token or cost budget can be enforced.
 pub fn reports_usage(spec: &AgentSpec) -> bool {
-    spec.backend == Backend::Pi
+    spec.backend == Backend::Pi || spec.preset == Some(Preset::Claude)
 }

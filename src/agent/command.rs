@@ -6,14 +6,13 @@ use futures_util::future::LocalBoxFuture;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 
-use super::backend::{Agent, Answer, Family, LAST_WORDS};
+use super::backend::{Agent, Answer, Family, LAST_WORDS, REPLY_LIMIT};
 use super::monitor::Monitor;
 use super::{Failure, Site, Turn, environment};
 use crate::config::AgentSpec;
 use crate::process::{Capped, Child, Decoder, Exit, Launch};
 use crate::text;
 
-const REPLY_LIMIT: usize = 32 << 20;
 const QUOTED: usize = 1500;
 
 pub(super) struct Command {

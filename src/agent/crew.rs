@@ -13,10 +13,10 @@ use super::backend::{Agent, Family};
 use super::monitor::Monitor;
 use super::sessions::Sessions;
 use super::transcript::{Transcript, transcript};
-use super::{CONTINUE, Definition, Failure, FailureKind, Reply, Signal, Site, Turn, command, pi};
+use super::{CONTINUE, Definition, Failure, FailureKind, Reply, Signal, Site, Turn, acp, command, pi};
 use crate::config::{self, AgentSpec, Backend};
 use crate::error::{Error, Result};
-use crate::event::Role;
+use crate::event::{Role, Step};
 use crate::process::Process;
 
 const CONTINUATIONS: usize = 3;
@@ -62,7 +62,7 @@ impl Crew {
     pub async fn probe(&self, role: Role, spec: &AgentSpec) -> Result<()> {
         let outcome = match spec.backend {
             Backend::Pi => pi::probe(&self.site, role, spec, &self.pi_versions).await,
-            Backend::Acp => Err(no_acp()),
+            Backend::Acp => acp::probe(&self.site, role, spec).await,
             Backend::Command => command::probe(&self.site, spec),
         };
         outcome.map_err(|failure| Error::surroundings(format!("the {role} cannot start: {failure}")))
@@ -124,10 +124,14 @@ impl Crew {
         };
         let usable =
             outcome.is_ok() || timeout(INTERRUPT_GRACE, member.agent.interrupt(monitor)).await == Ok(true);
+        match member.agent.remarks().as_str() {
+            "" => {}
+            remarks => monitor.note(&format!("--- the agent also printed\n{remarks}")),
+        }
         if self.is_wedged(role, &outcome) {
             monitor.note("--- the conversation is refused again and again; the next turn starts a new one");
             member.agent.close().await;
-            Sessions::of(&self.site, role).inspect(|sessions| sessions.set_aside_pi());
+            Sessions::of(&self.site, role).inspect(|sessions| sessions.forget(&turn.spec));
         } else if usable && role.is_retained() {
             self.resting.borrow_mut().insert(role, member);
         } else {
@@ -149,7 +153,7 @@ impl Crew {
         let resting = self.resting.borrow_mut().remove(&role);
         if let Some(member) = resting {
             let alive = member.agent.family().is_some_and(|family| family.agent.is_alive());
-            if alive && member.setup == setup && fork.is_none() {
+            if alive && member.setup == setup && member.agent.suits(turn) && fork.is_none() {
                 return Ok(member);
             }
             member.agent.close().await;
@@ -157,7 +161,7 @@ impl Crew {
         fork.inspect(|sessions| sessions.take_fork());
         let agent: Box<dyn Agent> = match turn.spec.backend {
             Backend::Pi => Box::new(pi::start(&self.site, turn, &self.pi_versions).await?),
-            Backend::Acp => return Err(no_acp()),
+            Backend::Acp => Box::new(acp::start(&self.site, turn).await?),
             Backend::Command => Box::new(command::start(&self.site, turn)?),
         };
         self.families.borrow_mut().extend(agent.family().map(|family| (role, family)));
@@ -178,9 +182,8 @@ impl Crew {
             return Err(Failure::cannot_start(format!("{model} is in `forbidden_models`; {mend}")));
         }
         let sessions = Sessions::of(&self.site, turn.step.role());
-        let conversation = turn.spec.preset.map_or(turn.spec.backend.name(), |preset| preset.name());
         let retained =
-            agent.remembers() && sessions.as_ref().is_none_or(|files| files.speaker() == conversation);
+            agent.remembers() && sessions.as_ref().is_none_or(|files| files.spoke_last(&turn.spec));
         let mut message = turn.prompts.render(turn.step, &turn.brief, retained)?;
         let mut text = String::new();
         for _ in 0..=CONTINUATIONS {
@@ -188,8 +191,14 @@ impl Crew {
             let answer = agent.prompt(turn, &message, monitor).await?;
             text.push_str(&answer.text);
             if !answer.cut_off {
-                sessions.inspect(|sessions| sessions.set_speaker(conversation));
-                return Ok(Reply { text, model, used_tools: monitor.used_tools(), tools: None });
+                let reply = Reply { text, model, used_tools: monitor.used_tools(), tools: None };
+                // Only the worker changes files, and only the caller can tell whether it did.
+                if let Some(failure) = reply.outage(turn.step, &turn.spec).filter(|_| turn.step != Step::Work)
+                {
+                    return Err(failure);
+                }
+                sessions.inspect(|sessions| sessions.set_speaker(&turn.spec));
+                return Ok(reply);
             }
             message = CONTINUE.to_owned();
         }
@@ -211,8 +220,4 @@ impl Crew {
 
 fn stopped() -> Failure {
     Failure::new(FailureKind::Stopped, "stopped")
-}
-
-fn no_acp() -> Failure {
-    Failure::cannot_start("this build has no `acp` backend; use `pi` or `command`")
 }

@@ -107,7 +107,7 @@ impl From<Error> for Failure {
 
 fn status(message: &str) -> Option<u16> {
     static STATUS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?:^|(?:status|error|http|code|failed)[ :=(\x22]{1,4})([45][0-9][0-9])(?:[^0-9]|$)")
+        pattern(r"(?m)(?:^|(?:status|error|http|code|failed)[ :=(\x22]{1,4})([45][0-9][0-9])(?:[^0-9]|$)")
     });
     STATUS.captures(message)?[1].parse().ok()
 }

@@ -1,5 +1,6 @@
 //! Talking to agents: one trait for a turn, its backends, prompts and decisions.
 
+mod acp;
 mod backend;
 mod brief;
 mod command;

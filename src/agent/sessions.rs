@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::Site;
+use crate::config::{AgentSpec, Backend};
 use crate::error::{Context, Error, Result};
 use crate::event::Role;
+use crate::text;
 
 const HEADER_LIMIT: u64 = 64 << 10;
 
@@ -28,6 +30,19 @@ impl Sessions {
 
     pub fn pi(&self) -> PathBuf {
         self.stem.with_extension("jsonl")
+    }
+
+    /// Names a session that the agent itself keeps.
+    pub fn acp(&self, spec: &AgentSpec) -> PathBuf {
+        self.stem.with_extension(format!("{}.json", conversation(spec)))
+    }
+
+    /// This agent's next start begins a new conversation.
+    pub fn forget(&self, spec: &AgentSpec) {
+        match spec.backend {
+            Backend::Pi => self.set_aside_pi(),
+            Backend::Acp | Backend::Command => drop(fs::remove_file(self.acp(spec))),
+        }
     }
 
     /// Whether pi's file holds a conversation of this worktree. One that does not is set aside.
@@ -60,7 +75,7 @@ impl Sessions {
     /// Puts a waiting fork in the place of pi's conversation. No pi may be running on that file.
     pub fn take_fork(&self) {
         self.set_aside_pi();
-        self.set_speaker("");
+        let _ = fs::remove_file(self.stem.with_extension("speaker"));
         let _ = fs::rename(self.stem.with_extension("fork"), self.pi());
     }
 
@@ -68,14 +83,15 @@ impl Sessions {
         self.stem.with_extension("fork").exists()
     }
 
-    /// The conversation that gave this role's last reply. Any other has missed a turn.
-    pub fn speaker(&self) -> String {
-        fs::read_to_string(self.stem.with_extension("speaker")).unwrap_or_default()
+    /// Whether this agent gave the role's last reply. Any other has missed a turn.
+    pub fn spoke_last(&self, spec: &AgentSpec) -> bool {
+        fs::read_to_string(self.stem.with_extension("speaker"))
+            .is_ok_and(|speaker| speaker == conversation(spec))
     }
 
     /// Best effort: without it the next prompt only recounts more than it must.
-    pub fn set_speaker(&self, conversation: &str) {
-        let _ = save(&self.stem.with_extension("speaker"), conversation);
+    pub fn set_speaker(&self, spec: &AgentSpec) {
+        let _ = save(&self.stem.with_extension("speaker"), &conversation(spec));
     }
 }
 
@@ -85,6 +101,15 @@ pub(super) fn save(path: &Path, content: &str) -> Result<()> {
         return Ok(());
     }
     replace(path, &mut content.as_bytes())
+}
+
+/// Specs that differ only in their model share a conversation.
+fn conversation(spec: &AgentSpec) -> String {
+    match (spec.backend, spec.preset) {
+        (Backend::Acp, Some(preset)) => preset.name().to_owned(),
+        (Backend::Acp, None) => format!("acp-{:.12}", text::sha256(spec.command.join("\0"))),
+        (backend, _) => backend.name().to_owned(),
+    }
 }
 
 fn replace(path: &Path, content: &mut dyn Read) -> Result<()> {

@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Brief, Prompts};
-use crate::config::AgentSpec;
+use super::{Brief, Failure, Prompts, decide};
+use crate::config::{AgentSpec, Backend};
 use crate::event::{Step, Usage};
+use crate::text;
 
 /// Where a crew works.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -82,4 +83,15 @@ pub struct ToolCall {
     /// A shell command as it was run, or the tool's name and subject, such as `read PATH`.
     pub command: String,
     pub output: String,
+}
+
+impl Reply {
+    /// Some ACP agents report an outage as a normal end. So a turn of theirs with no decision and no tool call is
+    /// this failure, unless it changed a file.
+    pub fn outage(&self, step: Step, spec: &AgentSpec) -> Option<Failure> {
+        (spec.backend == Backend::Acp && !self.used_tools && decide(step, &self.text).is_err()).then(|| {
+            let words = text::tail(self.text.trim(), 1500);
+            Failure::reported(format!("the turn ended with no decision and no tool call:\n{words}"))
+        })
+    }
 }

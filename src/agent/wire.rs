@@ -88,6 +88,11 @@ impl Wire {
         }
     }
 
+    /// The remarks that it has made since the last call.
+    pub fn take_remarks(&self) -> String {
+        std::mem::replace(&mut *self.remarks.lock(), Capped::new(DIAGNOSTICS)).text()
+    }
+
     /// The end of its input asks it to exit.
     pub async fn close(mut self) {
         self.writer.abort();

@@ -1,5 +1,7 @@
 //! The one integration test binary: real programs and repositories, and a scripted model.
 
+mod agent_acp;
+mod agent_acp_faults;
 mod agent_command;
 mod agent_pi;
 mod agent_pi_faults;

@@ -75,6 +75,10 @@ impl Agent for Pi {
         })
     }
 
+    fn remarks(&self) -> String {
+        self.rpc.wire.take_remarks()
+    }
+
     fn interrupt<'a>(&'a mut self, monitor: &'a Monitor) -> LocalBoxFuture<'a, bool> {
         Box::pin(async move {
             self.rpc.listen();

@@ -59,7 +59,9 @@ impl Dialect {
             };
             messages.push(Message { from, text: text(message) });
         }
-        let tools = list(&body["tools"]).iter().flat_map(|tool| match list(&tool["functionDeclarations"]) {
+        // Codex offers some models their tools as an item of the conversation.
+        let offers = list(&body[conversation]).iter().chain([&body]).flat_map(|offer| list(&offer["tools"]));
+        let tools = offers.flat_map(|tool| match list(&tool["functionDeclarations"]) {
             [] => std::slice::from_ref(tool.get("function").unwrap_or(tool)),
             declarations => declarations,
         });

@@ -1,5 +1,6 @@
 //! What the tests share.
 
+pub mod acp;
 pub mod bench;
 mod dialect;
 pub mod model;

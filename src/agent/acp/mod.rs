@@ -1,0 +1,190 @@
+//! The `acp` backend: any agent that speaks version 1 of the Agent Client Protocol.
+
+mod connection;
+mod permission;
+mod preset;
+mod run;
+mod session;
+
+use agent_client_protocol::v1::schema::{CancelNotification, ContentBlock, PromptRequest};
+use futures_util::future::LocalBoxFuture;
+use rustix::process::{Pid, getsid};
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use super::backend::{Agent, Answer, Family};
+use super::monitor::Monitor;
+use super::sessions::Sessions;
+use super::{Failure, Site, Turn, environment};
+use crate::config::AgentSpec;
+use crate::event::{Role, Usage};
+use crate::process::{self, Process};
+use connection::{Connection, Event, Pending};
+use run::Run;
+use session::Session;
+
+/// Some agents end their turn when a call is refused, to hear from their user. They are told this, a few times.
+const REFUSED: &str = "Your role does not permit that call. Go on without it: read files, or run one of the \
+    plan's commands exactly as it is written. End your reply with your decision.";
+const REFUSALS: usize = 3;
+
+pub(super) struct Acp {
+    connection: Connection,
+    session: Session,
+    /// The goal in its environment.
+    goal: String,
+    /// What the next prompt must open with. The protocol has no system prompt that every agent takes.
+    owed: Owed,
+    /// The prompt under way. It outlives a dropped turn, so that an interrupt can see it end.
+    prompt: Option<(Pending, mpsc::UnboundedReceiver<Event>)>,
+    run: Run,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Owed {
+    Nothing,
+    Instructions,
+    /// The conversation was compacted.
+    InstructionsAndPlan,
+}
+
+pub(super) async fn probe(site: &Site, role: Role, spec: &AgentSpec) -> Result<(), Failure> {
+    let launch = preset::launch(spec, |command| environment::launch(site, command))?;
+    let (connection, _) = session::open(&launch.env("GLLA_ROLE", role.name()), role, spec, None).await?;
+    connection.close().await;
+    Ok(())
+}
+
+pub(super) async fn start(site: &Site, turn: &Turn) -> Result<Acp, Failure> {
+    let (role, spec) = (turn.step.role(), &turn.spec);
+    let model = spec.model.as_deref().unwrap_or_default();
+    let launch = preset::launch(spec, |command| environment::launch_for(site, turn, command, model))?;
+    let file = Sessions::of(site, role).map(|sessions| sessions.acp(spec));
+    let (connection, session) = session::open(&launch, role, spec, file).await?;
+    Ok(Acp {
+        connection,
+        session,
+        goal: turn.goal.clone(),
+        owed: Owed::Instructions,
+        prompt: None,
+        run: Run::default(),
+    })
+}
+
+impl Acp {
+    async fn exchange(
+        &mut self,
+        message: String,
+        turn: &Turn,
+        monitor: &Monitor<'_>,
+    ) -> Result<Value, Failure> {
+        self.session.keep()?;
+        self.run = self.run.next();
+        let events = self.connection.listen();
+        let request = PromptRequest::new(self.session.id(), vec![ContentBlock::from(message)]);
+        self.prompt = Some((self.connection.send(request), events));
+        self.follow(Some(turn), monitor).await
+    }
+
+    /// Follows the prompt under way to its response. With no `turn`, every permission is withheld.
+    async fn follow(&mut self, turn: Option<&Turn>, monitor: &Monitor<'_>) -> Result<Value, Failure> {
+        let Some((pending, events)) = &mut self.prompt else { return Ok(Value::Null) };
+        let response = loop {
+            // Updates come first, since those that precede the response are already in the queue.
+            let event = tokio::select! {
+                biased;
+                Some(event) = events.recv() => event,
+                response = self.connection.wire.unless_ended(&mut *pending) => break response,
+            };
+            self.run.follow(event, turn, monitor)?;
+            monitor.spent(self.session.spent(self.run.cost.take()));
+        };
+        while let Ok(event) = events.try_recv() {
+            self.run.follow(event, None, monitor)?;
+        }
+        self.prompt = None;
+        if self.run.compacted {
+            self.owed = Owed::InstructionsAndPlan;
+        }
+        let response = self.connection.outcome(response).await?;
+        let tokens = response["usage"]["totalTokens"].as_u64().filter(|tokens| *tokens > 0);
+        monitor.spent(Usage { tokens, ..self.session.spent(self.run.cost.take()) });
+        Ok(response)
+    }
+}
+
+impl Agent for Acp {
+    fn model(&self) -> String {
+        self.session.model.clone()
+    }
+
+    fn remembers(&self) -> bool {
+        self.session.remembers
+    }
+
+    /// Its environment is fixed, so a new goal gets a new process if the conversation can go along.
+    fn suits(&self, turn: &Turn) -> bool {
+        self.goal == turn.goal || !self.session.can_reopen()
+    }
+
+    fn family(&self) -> Option<Family> {
+        self.connection.wire.process().map(|agent| Family { agent, members })
+    }
+
+    fn prompt<'a>(
+        &'a mut self,
+        turn: &'a Turn,
+        message: &'a str,
+        monitor: &'a Monitor,
+    ) -> LocalBoxFuture<'a, Result<Answer, Failure>> {
+        Box::pin(async move {
+            let role = turn.step.role();
+            let mut parts = Vec::new();
+            if self.owed != Owed::Nothing {
+                parts.push(turn.prompts.definition(role).instructions);
+            }
+            if self.owed == Owed::InstructionsAndPlan {
+                parts.push(turn.prompts.reminder(role, &turn.brief));
+            }
+            parts.push(message.to_owned());
+            let mut response = self.exchange(parts.join("\n\n"), turn, monitor).await?;
+            for _ in 0..REFUSALS {
+                if self.run.ended_on_refusal {
+                    response = self.exchange(REFUSED.to_owned(), turn, monitor).await?;
+                }
+            }
+            let answer = self.run.outcome(&response)?;
+            if !self.run.compacted {
+                self.owed = Owed::Nothing;
+            }
+            Ok(answer)
+        })
+    }
+
+    fn remarks(&self) -> String {
+        self.connection.wire.take_remarks()
+    }
+
+    fn interrupt<'a>(&'a mut self, monitor: &'a Monitor) -> LocalBoxFuture<'a, bool> {
+        Box::pin(async move {
+            if self.prompt.is_some() {
+                self.connection.notify(CancelNotification::new(self.session.id()));
+                // An error is an answer too.
+                let _ = self.follow(None, monitor).await;
+            }
+            self.prompt.is_none() && self.connection.is_open()
+        })
+    }
+
+    fn close(self: Box<Self>) -> LocalBoxFuture<'static, ()> {
+        Box::pin(self.connection.close())
+    }
+}
+
+/// These agents keep their jobs as descendants, but start each in a session of its own, unlike their helpers.
+fn members(agent: &Process) -> Vec<Process> {
+    let session = |process: &Process| getsid(Some(Pid::from_raw(process.pid.cast_signed())?)).ok();
+    let mut family = process::with_descendants(std::slice::from_ref(agent));
+    family.retain(|member| session(member) == session(agent));
+    family
+}

@@ -1,0 +1,187 @@
+//! The `acp` backend, with a scripted agent that misbehaves.
+
+use std::fs;
+use std::time::Duration;
+
+use glla::agent::{CONTINUE, FailureKind};
+use glla::config::Preset;
+use glla::event::{Role, Step};
+use serde_json::{Value, json};
+
+use crate::support::acp::{self, scripted};
+use crate::support::bench::{Bench, assert_has, sealed};
+
+const DONE: &str = r#"{"decision":"done"}"#;
+
+#[test]
+fn an_agent_that_cannot_start_is_named_with_the_mend() {
+    sealed(async |bench| {
+        let model =
+            json!({"id": "m", "category": "model", "currentValue": "big", "options": [{"value": "big"}]});
+        let mut unknown_model = scripted(json!({
+            "session/new": [{"result": {"sessionId": "only", "configOptions": [model]}}],
+            "session/set_config_option": [{"error": {"code": -32602, "message": "no such model"}}],
+        }));
+        unknown_model.model = Some("typo".into());
+        let logged_out = json!({"session/new": [{"error": {"code": -32000, "message": "Who are you?"}}]});
+        let no_agent =
+            json!({"initialize": [{"print": "Usage: other"}, {"complain": "bad flag"}, {"exit": 2}]});
+        for (spec, kind, message) in [
+            (
+                acp::spec(Preset::Codex),
+                FailureKind::CannotStart,
+                "npm install -g @agentclientprotocol/codex-acp",
+            ),
+            (scripted(logged_out), FailureKind::Login, "log in"),
+            (
+                scripted(json!({"initialize": [{"result": {"protocolVersion": 7}}]})),
+                FailureKind::CannotStart,
+                "version 7",
+            ),
+            (scripted(no_agent.clone()), FailureKind::CannotStart, "not JSON, on stdout: Usage: other"),
+            (scripted(no_agent), FailureKind::CannotStart, "bad flag"),
+            (unknown_model, FailureKind::CannotStart, "set `agents.worker.model` to one of big"),
+        ] {
+            assert_has(bench.crew.probe(Role::Worker, &spec).await.unwrap_err(), message);
+            let failure = bench.work(&spec, "export").await.unwrap_err();
+            assert_has(&failure, message);
+            assert_eq!(failure.kind, kind, "{failure}");
+        }
+        assert!(prompts(bench).is_empty() && bench.running().is_empty());
+    });
+}
+
+#[test]
+fn noise_and_unknown_messages_do_not_spoil_a_reply() {
+    sealed(async |bench| {
+        let spec = scripted(json!({"session/prompt": [
+            {"print": "Update available!"}, {"print": r#"{"level":"debug"}"#}, {"update": {"sessionUpdate": "weather"}},
+            {"ask": "fs/read_text_file", "params": {"path": "/a"}}, {"say": DONE}, ended("end_turn"),
+        ]}));
+        let reply = bench.work(&spec, "export").await.unwrap();
+        assert!(reply.text.contains("-32601") && reply.text.ends_with(DONE), "{}", reply.text);
+        assert_has(bench.transcript(Role::Worker), "not JSON, on stdout: Update available!");
+    });
+}
+
+#[test]
+fn a_turn_that_does_not_end_well_is_no_verdict() {
+    sealed(async |bench| {
+        let error = json!({"error": {"code": 429, "message": "Try again in 5 minutes"}});
+        for (ending, kind, message) in [
+            (json!({"exit": 9}), FailureKind::Other, "ended (exit 9)"),
+            (error, FailureKind::Quota, "5 minutes"),
+            (ended("refusal"), FailureKind::Other, "refusal"),
+            (ended("cancelled"), FailureKind::Other, "cancelled"),
+            (json!({"result": {}}), FailureKind::Other, "reason null"),
+            (ended("max_tokens"), FailureKind::Other, "cut off"),
+        ] {
+            let spec = scripted(json!({"session/prompt": [{"say": DONE}, ending]}));
+            let failure = bench.work(&spec, "export").await.unwrap_err();
+            assert_has(&failure, message);
+            assert_eq!(failure.kind, kind, "{failure}");
+        }
+        assert_eq!(prompts(bench).iter().filter(|prompt| *prompt == CONTINUE).count(), 3);
+    });
+}
+
+#[test]
+fn an_outage_that_is_reported_as_a_normal_end_is_a_failure() {
+    sealed(async |bench| {
+        let words = json!({"say": "429: rate limit; try again in 2 minutes"});
+        let outage = scripted(json!({"session/prompt": [words, ended("end_turn")]}));
+        let of_auditor = bench.run(bench.turn(Step::Audit, &outage, "export")).await.unwrap_err();
+        let of_worker = bench.work(&outage, "export").await.unwrap().outage(Step::Work, &outage).unwrap();
+        for failure in [of_auditor, of_worker] {
+            assert_eq!((failure.kind, failure.reset), (FailureKind::Quota, Some(Duration::from_secs(120))));
+        }
+        let tool = json!({"update": {"sessionUpdate": "tool_call", "toolCallId": "1", "title": "ls", "status": "completed"}});
+        for sign_of_work in [json!({"say": DONE}), tool] {
+            let spec = scripted(json!({"session/prompt": [words, sign_of_work, ended("end_turn")]}));
+            assert_eq!(bench.work(&spec, "export").await.unwrap().outage(Step::Work, &spec), None);
+        }
+    });
+}
+
+#[test]
+fn an_agent_that_ignores_a_cancel_is_ended() {
+    sealed(async |bench| {
+        let mut turn = bench.turn(Step::Work, &scripted(json!({"session/prompt": []})), "export");
+        turn.silence = Some(Duration::from_millis(200));
+        assert_eq!(bench.run(turn).await.unwrap_err().kind, FailureKind::Silent);
+        assert_eq!(received(bench, "session/cancel").len(), 1);
+        assert_eq!(bench.running(), []);
+    });
+}
+
+#[test]
+fn permission_follows_the_role() {
+    sealed(async |bench| {
+        let options = ["allow_always", "reject_always", "reject_once", "allow_once"]
+            .map(|kind| json!({"optionId": kind, "name": kind, "kind": kind}));
+        for (step, kind, command, answer) in [
+            (Step::Work, "edit", "", "allow_once"),
+            (Step::Audit, "edit", "", "reject_once"),
+            (Step::Audit, "execute", "make", "allow_once"),
+            (Step::Review, "execute", "make", "reject_once"),
+            (Step::Review, "execute", "make test", "allow_once"),
+            (Step::Draft, "read", "", "allow_once"),
+        ] {
+            let call = json!({"sessionUpdate": "tool_call", "toolCallId": "1", "title": "", "kind": kind, "rawInput": {"command": command}});
+            let request = json!({"toolCall": {"toolCallId": "1"}, "options": options});
+            let steps = json!([{"update": call}, {"ask": "session/request_permission", "params": request}, ended("end_turn")]);
+            let mut turn = bench.turn(step, &scripted(json!({"session/prompt": steps})), "export");
+            turn.guard.commands.push("make test".into());
+            assert_has(bench.run(turn).await.unwrap().text, answer);
+        }
+    });
+}
+
+#[test]
+fn a_session_that_cannot_be_loaded_is_begun_again() {
+    sealed(async |bench| {
+        let spec = scripted(json!({
+            "initialize": [{"result": {"protocolVersion": 1, "agentCapabilities": {"loadSession": true}}}],
+            "session/load": [{"error": {"code": -32002, "message": "gone"}}],
+        }));
+        for _ in 0..2 {
+            bench.work(&spec, "export").await.unwrap();
+            bench.restart().await;
+        }
+        assert_eq!(received(bench, "session/load").len(), 1);
+        assert_has(&prompts(bench)[1], "EARLIER-ROUND");
+    });
+}
+
+#[test]
+fn instructions_are_sent_once_and_again_after_a_compaction() {
+    sealed(async |bench| {
+        let used =
+            |tokens| json!({"update": {"sessionUpdate": "usage_update", "used": tokens, "size": 1000}});
+        let steady = scripted(json!({}));
+        let shrinking =
+            scripted(json!({"session/prompt": [used(900), used(100), {"say": DONE}, ended("end_turn")]}));
+        for spec in [&steady, &steady, &shrinking, &shrinking] {
+            bench.work(spec, "export").await.unwrap();
+        }
+        let instructions = bench.turn(Step::Work, &steady, "").prompts.definition(Role::Worker).instructions;
+        let sent: Vec<_> = prompts(bench).iter().map(|prompt| prompt.starts_with(&instructions)).collect();
+        assert_eq!(sent, [true, false, true, true]);
+        assert_has(&prompts(bench)[3], "THE-PLAN");
+    });
+}
+
+fn ended(reason: &str) -> Value {
+    json!({"result": {"stopReason": reason}})
+}
+
+fn received(bench: &Bench, method: &str) -> Vec<Value> {
+    let log = fs::read_to_string(bench.home.join("received.jsonl")).unwrap();
+    let messages = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    messages.filter(|message| message["method"] == method).collect()
+}
+
+fn prompts(bench: &Bench) -> Vec<String> {
+    let text = |message: &Value| message["params"]["prompt"][0]["text"].as_str().unwrap().to_owned();
+    received(bench, "session/prompt").iter().map(text).collect()
+}
