@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
 
+use super::invocation::Invocation;
 use super::{Failure, Site, Turn};
 use crate::process::{Child, Launch};
 
@@ -55,9 +55,7 @@ pub(super) fn launch(site: &Site, command: &[String]) -> Result<Launch, Failure>
         ))
     })?;
     // An interpreter exits with 1 or 2 when its script is missing, which would look like an outage.
-    if let Some(script) = script_position(command).map(|position| &command[position])
-        && !site.worktree.join(script).exists()
-    {
+    if let Some(script) = Invocation::of(command).missing_script(&site.worktree) {
         let mend = "a relative path is meant from the repository's root";
         return Err(Failure::cannot_start(format!("the script `{script}` was not found; {mend}")));
     }
@@ -77,7 +75,7 @@ pub(super) fn launch_for(
 ) -> Result<Launch, Failure> {
     let mut launch = launch(site, command)?;
     if turn.cwd != site.worktree {
-        anchor(&mut launch, site, command);
+        launch.args = Invocation::of(command).anchored_arguments(&site.worktree);
         launch.cwd.clone_from(&turn.cwd);
     }
     launch.unset.extend(turn.unset.iter().cloned());
@@ -106,49 +104,4 @@ pub(super) fn variables(site: &Site, turn: &Turn, model: &str) -> BTreeMap<&'sta
         ("GLLA_PLAN", site.plan.to_string_lossy().into_owned()),
         ("GLLA_WORKTREE", site.worktree.to_string_lossy().into_owned()),
     ])
-}
-
-/// The position of the script that an interpreter is given, as in `[python3, -u, audit.py]`.
-fn script_position<S: AsRef<str>>(words: &[S]) -> Option<usize> {
-    const INTERPRETERS: [&str; 12] =
-        ["sh", "bash", "dash", "zsh", "fish", "python", "node", "ruby", "perl", "php", "lua", "Rscript"];
-    let name = Path::new(words.first()?.as_ref()).file_name()?.to_str()?;
-    let name = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
-    let operand = words.iter().skip(1).position(|word| !["-u", "-x", "--"].contains(&word.as_ref()))? + 1;
-    (INTERPRETERS.contains(&name) && !words[operand].as_ref().starts_with('-')).then_some(operand)
-}
-
-/// Points the paths of an agent that runs elsewhere at the worktree, where its settings mean them.
-fn anchor(launch: &mut Launch, site: &Site, command: &[String]) {
-    let in_worktree = |word: &str| -> Option<PathBuf> {
-        Some(site.worktree.join(word)).filter(|path| Path::new(word).is_relative() && path.is_file())
-    };
-    // A bare word may be a subcommand that a file happens to share its name with.
-    let is_path = |words: &[&str], position: usize| {
-        let word = words[position];
-        word.contains('/') || (position > 0 && word.contains('.')) || script_position(words) == Some(position)
-    };
-    let words: Vec<&str> = command.iter().map(String::as_str).collect();
-    if let ["sh" | "bash", "-c", line, ..] = words[..] {
-        // In a shell line only the opening words are surely the program and its script; later ones may be output.
-        let opening: Vec<&str> = line.split(' ').collect();
-        let start =
-            opening.iter().position(|word| !(word.is_empty() || word.contains('=') || *word == "exec"));
-        let (before, opening) = opening.split_at(start.unwrap_or(0));
-        let plain =
-            opening.iter().take_while(|word| !word.contains(['<', '>', '|', '&', ';', '\'', '"'])).count();
-        let anchored = opening.iter().enumerate().map(|(position, word)| {
-            let path = in_worktree(word).filter(|_| position < plain && is_path(opening, position));
-            let quoted = path.and_then(|path| Some(shlex::try_quote(path.to_str()?).ok()?.into_owned()));
-            quoted.unwrap_or_else(|| (*word).to_owned())
-        });
-        launch.args[1] =
-            before.iter().map(ToString::to_string).chain(anchored).collect::<Vec<_>>().join(" ").into();
-        return;
-    }
-    for (position, word) in words.iter().enumerate().skip(1) {
-        if let Some(path) = in_worktree(word).filter(|_| is_path(&words, position)) {
-            launch.args[position - 1] = path.into();
-        }
-    }
 }

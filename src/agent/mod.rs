@@ -9,6 +9,7 @@ mod decision;
 mod environment;
 mod failure;
 mod guard_files;
+mod invocation;
 mod monitor;
 mod pi;
 mod prompts;

@@ -1,6 +1,7 @@
 //! The `acp` backend, with the real agents.
 
 use std::process::Command;
+use std::time::Duration;
 
 use glla::agent::{FailureKind, Signal, reports_usage};
 use glla::config::{AgentSpec, Preset};
@@ -39,7 +40,8 @@ for_each_preset!(
     commits_and_keeps_its_conversation,
     takes_the_model_that_is_chosen,
     reviews_afresh_and_directs_without_writing,
-    stops_and_names_an_outage
+    stops_and_names_an_outage,
+    fails_on_a_quota_and_leaves_its_job_to_the_gate
 );
 
 async fn commits_and_keeps_its_conversation(bench: &mut Bench, preset: Preset) {
@@ -64,7 +66,8 @@ async fn commits_and_keeps_its_conversation(bench: &mut Bench, preset: Preset) {
         assert!(spent.cost.is_some() || !reports_usage(&spec));
         costs.extend(spent.cost);
     }
-    assert!(costs.iter().all(|cost| (cost - costs[0]).abs() < 1e-9), "{costs:?}");
+    // Each is a turn's own cost, not the session's. An agent may add a little, for a title.
+    assert!(costs.iter().all(|cost| *cost < 1.9 * costs[0]), "{costs:?}");
     let request = last_of(&model, Role::Worker);
     assert!(request.mentions("goal: first") && !request.last_user().contains("EARLIER-ROUND"));
     let log =
@@ -136,6 +139,27 @@ async fn stops_and_names_an_outage(bench: &mut Bench, preset: Preset) {
     turn.brief.contract = "goal: refused".into();
     let failure = bench.run(turn).await.unwrap_err();
     assert_eq!(failure.kind, FailureKind::Login, "{failure}");
+}
+
+async fn fails_on_a_quota_and_leaves_its_job_to_the_gate(bench: &mut Bench, preset: Preset) {
+    let model = Model::start(move |request| match request.tool_result() {
+        _ if request.mentions("goal: limited") => Answer::rate_limited(3600),
+        None if request.role.is_some() => {
+            shell_call(preset, "setsid sh -c 'echo $$ > job; exec sleep 600' >/dev/null 2>&1 & sleep 1")
+        }
+        _ => Answer::text(DONE),
+    });
+    acp::install(preset, &bench.home, &model);
+    let mut turn = bench.turn(Step::Work, &acp::spec(preset), "export");
+    bench.run(turn.clone()).await.unwrap();
+    assert!(!bench.crew.processes().contains(&bench.process_in("job").unwrap()));
+
+    // Some agents wait and retry by themselves, and say nothing of it.
+    let retries = matches!(preset, Preset::Opencode | Preset::Gemini);
+    turn.silence = turn.silence.filter(|_| !retries).or(Some(Duration::from_secs(3)));
+    turn.brief.contract = "goal: limited".into();
+    let failure = bench.run(turn).await.unwrap_err();
+    assert_eq!(failure.kind, if retries { FailureKind::Silent } else { FailureKind::Quota }, "{failure}");
 }
 
 /// Runs this command at the start of each turn, then says that it is done.

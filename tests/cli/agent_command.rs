@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use glla::agent::{FailureKind, Signal};
+use glla::agent::{Decision, FailureKind, Signal, decide};
 use glla::error::ErrorKind;
 use glla::event::{Role, Step};
 
@@ -90,6 +90,7 @@ fn a_probe_names_what_is_missing_and_runs_nothing() {
             (&["no-such-agent"][..], "`no-such-agent` was not found"),
             (&["./plain.sh"], "chmod +x"),
             (&["sh", "gone.sh"], "`gone.sh` was not found"),
+            (&["sh", "-c", "A=1 exec bash gone.sh | cat"], "`gone.sh` was not found"),
         ] {
             let error = bench.crew.probe(Role::Worker, &command(words)).await.unwrap_err();
             assert_has(&error, message);
@@ -147,6 +148,22 @@ fn output_keeps_a_turn_alive_and_silence_ends_it() {
         assert_has(failure, "limits.silence");
         assert!(bench.signals.borrow().contains(&Signal::Text("last\n".into())));
         assert_eq!(bench.running(), []);
+    });
+}
+
+#[test]
+fn the_agent_in_the_manual_commits_and_claims() {
+    sealed(async |bench| {
+        let manual = include_str!("../../docs/agents.md");
+        let example = manual.split("```sh\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+        write(bench.home.join("worker.sh"), example);
+        write(bench.home.join(".gitconfig"), "[user]\nname = A\nemail = a@example.com\n");
+        let spec = command(&["sh", bench.home.join("worker.sh").to_str().unwrap()]);
+        for (agent, is_done) in [("grep -q 'goal: export' && touch made", true), ("true", false)] {
+            script(&bench.home.join("bin/my-agent"), agent);
+            let decision = decide(Step::Work, &bench.work(&spec, "export").await.unwrap().text).unwrap();
+            assert_eq!(matches!(decision, Decision::Done(_)), is_done, "{decision:?}");
+        }
     });
 }
 

@@ -1,6 +1,7 @@
 //! The `pi` backend, with the real pi, when the provider, a tool or pi itself goes wrong.
 
 use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
 use glla::agent::{CONTINUE, FailureKind, Signal};
@@ -145,8 +146,6 @@ fn a_cut_off_reply_is_continued_three_times() {
             None => Answer::text("summary"),
         });
         pi::install(&bench.home, &model);
-        // pi takes a reply that is cut off well short of the model's limit for a full context.
-        edit_models(&bench.home, |model| model["maxTokens"] = json!(20));
         assert_eq!(bench.work(&AgentSpec::default(), "export").await.unwrap().text, r#"{"decision":"done"}"#);
         assert_eq!(last(&model).last_user(), CONTINUE);
         assert_has(bench.work(&AgentSpec::default(), "export").await.unwrap_err(), "cut off");
@@ -204,28 +203,43 @@ fn an_idle_pi_does_not_warm_the_cache() {
         let model = Model::answering([Answer::text("ok")]);
         pi::install(&bench.home, &model);
         // A cache that is about to lapse and dear to lose, so that pi wants to warm it at once.
-        edit_models(&bench.home, |model| {
-            model["promptCache"] = json!({"short": 11});
-            model["cost"] = json!({"input": 100_000, "output": 0, "cacheRead": 1, "cacheWrite": 100_000});
-        });
+        let path = pi::agent_dir(&bench.home).join("models.json");
+        let mut models: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        let m1 = &mut models["providers"]["mock"]["models"][0];
+        m1["promptCache"] = json!({"short": 11});
+        m1["cost"] = json!({"input": 100_000, "output": 0, "cacheRead": 1, "cacheWrite": 100_000});
+        write(path, &models.to_string());
         let witness = "import { writeFileSync } from 'node:fs';
             export default (pi) => pi.on('cache_warming_decision', (event) => writeFileSync('wish', event.action));";
         write(pi::agent_dir(&bench.home).join("extensions/witness.js"), witness);
         bench.work(&AgentSpec::default(), "first").await.unwrap();
-        let wished = async {
-            while !fs::read_to_string(bench.site.worktree.join("wish")).is_ok_and(|wish| wish == "warm") {
-                tokio::time::sleep(Duration::from_millis(20)).await;
-            }
-        };
-        tokio::time::timeout(Duration::from_secs(60), wished).await.unwrap();
+        wait_for_file(&bench.site.worktree.join("wish"), "warm").await;
         bench.work(&AgentSpec::default(), "second").await.unwrap();
         assert_eq!(model.requests().len(), 2);
     });
 }
 
-fn edit_models(home: &std::path::Path, edit: impl Fn(&mut Value)) {
-    let path = pi::agent_dir(home).join("models.json");
-    let mut models: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
-    edit(&mut models["providers"]["mock"]["models"][0]);
-    write(path, &models.to_string());
+#[test]
+fn a_run_that_an_extension_starts_between_turns_is_aborted() {
+    sealed(async |bench| {
+        let model = Model::answering([Answer::text("ok"), Answer::KeepAlive]);
+        pi::install(&bench.home, &model);
+        let eager = "import { writeFileSync } from 'node:fs';
+            export default (pi) => pi.on('agent_settled', ({ aborted }) => {
+                if (aborted) writeFileSync('run', 'aborted');
+                else setTimeout(() => pi.sendUserMessage('Go on'), 50);
+            });";
+        write(pi::agent_dir(&bench.home).join("extensions/eager.js"), eager);
+        bench.work(&AgentSpec::default(), "export").await.unwrap();
+        wait_for_file(&bench.site.worktree.join("run"), "aborted").await;
+    });
+}
+
+async fn wait_for_file(path: &Path, content: &str) {
+    let written = async {
+        while !fs::read_to_string(path).is_ok_and(|found| found == content) {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), written).await.expect("the file never had that content");
 }

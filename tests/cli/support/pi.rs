@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::model::Model;
+use super::model::{Model, OUTPUT_TOKENS};
 
 /// pi's default model. `mock/m2` and `mock/m3` exist too, and a request names them `m1`, `m2` and `m3`.
 pub const MODEL: &str = "mock/m1";
@@ -29,7 +29,9 @@ pub fn launcher(home: &Path) -> PathBuf {
 /// Writes pi's models and settings. Every answer costs `model::COST`.
 pub fn log_in(home: &Path, model: &Model) {
     let cost = json!({"input": 10, "output": 50, "cacheRead": 1, "cacheWrite": 10});
-    let models = ["m1", "m2", "m3"].map(|id| json!({"id": id, "reasoning": true, "cost": cost}));
+    // pi takes a reply that is cut off short of `maxTokens` for a full context.
+    let models = ["m1", "m2", "m3"]
+        .map(|id| json!({"id": id, "reasoning": true, "maxTokens": OUTPUT_TOKENS, "cost": cost}));
     let provider = json!({"baseUrl": format!("{}/v1", model.url()), "api": "openai-completions", "apiKey": "dummy", "models": models});
     // With so little kept, even a short conversation can be compacted.
     let settings =
