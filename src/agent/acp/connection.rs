@@ -33,7 +33,7 @@ pub(super) struct Connection {
 
 pub(super) enum Event {
     Update(Box<SessionUpdate>),
-    Permission(Box<RequestPermissionRequest>, Responder<RequestPermissionResponse>),
+    Permission(Box<RequestPermissionRequest>, Box<Responder<RequestPermissionResponse>>),
 }
 
 /// A response to come. It is left as JSON, since agents put usage and models in fields that are not stable yet.
@@ -68,7 +68,7 @@ impl Connection {
             )
             .on_receive_request(
                 async move |request: RequestPermissionRequest, responder, _| {
-                    requests.tell(Event::Permission(Box::new(request), responder));
+                    requests.tell(Event::Permission(Box::new(request), Box::new(responder)));
                     Ok(())
                 },
                 on_receive_request!(),
