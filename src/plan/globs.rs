@@ -54,7 +54,7 @@ pub(super) fn check(pattern: &str) -> Result<(), String> {
 }
 
 /// The items of a list that commas or spaces divide. Backticks or quotes keep an item whole.
-pub(super) fn split(text: &str) -> Vec<String> {
+pub fn split(text: &str) -> Vec<String> {
     let is_gap = |letter: char| letter == ',' || letter.is_whitespace();
     let unescaped = unescape(text);
     let bracketed = unescaped.strip_prefix('[').and_then(|inner| inner.strip_suffix(']'));

@@ -2,14 +2,15 @@
 
 mod block;
 mod canonical;
+mod copy;
 mod edit;
 mod escape;
 mod fields;
 mod globs;
 mod goal;
 mod ids;
-mod limits;
-mod lines;
+pub(crate) mod limits;
+pub(crate) mod lines;
 mod loops;
 mod near_miss;
 mod problem;
@@ -20,21 +21,26 @@ mod template;
 mod terms;
 mod write;
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+pub use canonical::visible;
+pub use copy::copies;
 pub use edit::{Edit, Place, apply};
 pub use escape::escape;
-pub use globs::Globs;
+pub use globs::{Globs, split as split_list};
 pub use goal::{Contract, Goal, Kind, Mark, Task, Verify};
 pub use ids::{pick, slug};
 pub use limits::{MAX_BYTES, MAX_GOALS};
-pub use loops::{Direction, LoopRules};
-pub use problem::{Problem, Severity};
+pub use loops::{Direction, KEYS as LOOP_KEYS, LoopRules};
+pub use problem::{Problem, Severity, closest};
 pub use section::Section;
 pub use template::{BLANK, template};
-pub use terms::Terms;
+pub use terms::{Terms, body_start};
 pub use write::{NewGoal, block, code_span};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -74,7 +74,7 @@ impl Problem {
 }
 
 /// The known name that `word` is a slip of the keyboard away from.
-pub(super) fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let distances = known.into_iter().filter(|name| name.len().abs_diff(word.len()) <= 2);
     distances
         .map(|name| (strsim::osa_distance(word, name), name))

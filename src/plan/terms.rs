@@ -32,6 +32,11 @@ pub(super) struct FrontMatter<'a> {
     pub end: usize,
 }
 
+/// Where the Markdown starts, after any front matter.
+pub fn body_start(text: &str) -> usize {
+    front_matter(text).map_or(0, |front| front.end)
+}
+
 pub(super) fn front_matter(text: &str) -> Option<FrontMatter<'_>> {
     let mut rest = filled(text, 0);
     let opener = rest.next().filter(|line| line.body() == "---")?;

@@ -1,0 +1,104 @@
+//! `prd.json`, and the issues that `gh issue list --json` prints.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::detail::{self, Holder};
+use super::{Import, markdown, row};
+use crate::error::{Error, Result};
+use crate::plan::NewGoal;
+
+const EXPECTED: &str =
+    "give a `prd.json` with `userStories`, or the output of `gh issue list --json number,title,body,url`";
+
+/// A checklist may start with a bracket too, but not with one before a brace.
+pub fn is_json(name: &str, text: &str) -> bool {
+    let inner = text.trim().strip_prefix('[').map(str::trim_start);
+    name.to_lowercase().ends_with(".json")
+        || text.trim_start().starts_with('{')
+        || inner.is_some_and(|inner| inner == "]" || inner.starts_with(['{', '"']) || inner.starts_with("[["))
+}
+
+pub fn read(name: &str, text: &str) -> Result<Import> {
+    let records: Vec<&RawValue> = match parse(name, text)? {
+        Value::Array(_) => serde_json::from_str(text).ok(),
+        _ => serde_json::from_str::<HashMap<String, &RawValue>>(text).ok().and_then(|map| {
+            let list =
+                ["userStories", "user_stories", "stories", "tasks"].iter().find_map(|key| map.get(*key))?;
+            serde_json::from_str(list.get()).ok()
+        }),
+    }
+    .ok_or_else(|| Error::usage(format!("{name} holds no list of stories or issues")).hint(EXPECTED))?;
+
+    let (mut line, mut counted) = (1, 0);
+    let mut values = Vec::with_capacity(records.len());
+    for record in records {
+        let start = record.get().as_ptr() as usize - text.as_ptr() as usize;
+        line += text[std::mem::replace(&mut counted, start)..start].matches('\n').count();
+        values.push((parse(name, record.get())?, line));
+    }
+    // Stories are worked in the order of their priority, lowest number first.
+    values.sort_by_key(|(value, _)| value["priority"].as_i64().unwrap_or(i64::MAX));
+    let mut import = Import::default();
+    for (value, line) in values {
+        let is_closed =
+            |key| matches!(&string(&value[key]).to_lowercase()[..], "closed" | "done" | "completed" | "true");
+        let goal = if value.get("number").is_some() || value.get("body").is_some() {
+            issue(name, &value)?
+        } else {
+            story(&value)
+        };
+        import.push(goal, ["passes", "state", "status"].into_iter().any(is_closed), line);
+    }
+    Ok(import)
+}
+
+pub fn parse(name: &str, text: &str) -> Result<Value> {
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+        if error.to_string().starts_with("recursion limit") {
+            Error::usage(format!("{name} nests deeper than the limit of 128 levels")).hint(EXPECTED)
+        } else {
+            Error::usage(format!("{name} is not valid JSON: {error}")).hint("mend it there, and import again")
+        }
+    })
+}
+
+/// A scalar as text. Anything else is empty.
+pub fn string(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.trim().to_owned(),
+        Value::Number(_) | Value::Bool(_) => value.to_string(),
+        _ => String::new(),
+    }
+}
+
+fn issue(name: &str, issue: &Value) -> Result<NewGoal> {
+    let mut goal = NewGoal { title: string(&issue["title"]), ..NewGoal::default() };
+    let (url, body) = (string(&issue["url"]), string(&issue["body"]));
+    goal.fields.extend((!url.is_empty()).then(|| ("source".to_owned(), url)));
+    markdown::check_limits(&format!("{name}, issue {}", string(&issue["number"])), &body)?;
+    detail::add(&mut goal, &row::rows(&body, 0), Holder::Issue);
+    Ok(goal)
+}
+
+fn story(story: &Value) -> NewGoal {
+    let mut texts = [story, &story["title"], &story["description"]]
+        .map(string)
+        .into_iter()
+        .filter(|text| !text.is_empty());
+    let title = texts.next().unwrap_or_default();
+    let context = [string(&story["id"])].into_iter().chain(texts).chain([string(&story["notes"])]);
+    let criteria =
+        ["acceptanceCriteria", "acceptance_criteria", "steps"].iter().flat_map(|key| match &story[key] {
+            Value::Array(criteria) => criteria.iter().map(string).collect(),
+            criterion => vec![string(criterion)],
+        });
+    NewGoal {
+        title,
+        done_when: criteria.filter(|text| !text.is_empty()).collect(),
+        context: context.filter(|text| !text.is_empty()).collect(),
+        ..NewGoal::default()
+    }
+}

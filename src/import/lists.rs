@@ -1,0 +1,216 @@
+//! Plans whose unit of work is a top-level list item, or failing that a line.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::detail::{self, Holder, names_criteria, plain_name};
+use super::row::{Row, title};
+use super::{Import, objective, title_key};
+use crate::plan::lines::Form;
+use crate::plan::syntax::{goal_label, label};
+
+/// A top-level item and its detail.
+struct Candidate {
+    rows: Range<usize>,
+    /// The list that it is in, which a heading or a paragraph ends.
+    list: usize,
+    /// Its run of consecutive numbers, which may go on across headings.
+    sequence: Option<usize>,
+    /// The heading that says it is not work to queue.
+    aside: Option<usize>,
+}
+
+pub fn read(rows: &[Row], import: &mut Import) {
+    let candidates = candidates(rows);
+    let has_box = |candidate: &&Candidate| rows[candidate.rows.clone()].iter().any(Row::is_box);
+    let any_box = candidates.iter().any(|candidate| has_box(&candidate));
+    // Criteria and notes are the work after all, where there is no other.
+    let has_other_work =
+        candidates.iter().any(|candidate| candidate.aside.is_none() && (!any_box || has_box(&candidate)));
+    let boxed = || candidates.iter().filter(has_box);
+    let lists: HashSet<usize> = boxed().map(|candidate| candidate.list).collect();
+    let sequences: HashSet<usize> = boxed().filter_map(|candidate| candidate.sequence).collect();
+    let is_goal_line = |row: &Row| goal_label(row.text).is_some();
+    let heads = candidates.iter().map(|candidate| &rows[candidate.rows.start]);
+    let titles: HashSet<String> =
+        heads.filter(|row| !is_goal_line(row)).map(|row| title_key(&title(row.text).0)).collect();
+    let mut with_ids = HashSet::new();
+    let mut last_skipped = None;
+
+    for candidate in &candidates {
+        let own = &rows[candidate.rows.clone()];
+        let (head, line) = (&own[0], own[0].line.number);
+        // An item with no box is open work if it stands among boxes.
+        let is_work = !any_box
+            || lists.contains(&candidate.list)
+            || candidate.sequence.is_some_and(|sequence| sequences.contains(&sequence));
+        let aside = candidate.aside.filter(|_| has_other_work);
+        if aside.is_some() || !is_work {
+            if last_skipped.replace(candidate.list) != Some(candidate.list) {
+                let under = |heading: usize| {
+                    format!("a list under `{}`", crate::text::one_line(rows[heading].text, 60))
+                };
+                import.skip(line, aside.map_or("a list with no boxes".into(), under));
+            }
+            continue;
+        }
+        let (text, length) = detail::wrapped(own);
+        let (text, says_done) = title(without_number(&text));
+        let key = title_key(&text);
+        if (has_id(&text) && !with_ids.insert(key.clone())) || (is_goal_line(head) && titles.contains(&key)) {
+            import.skip(line, "an item that repeats another");
+            continue;
+        }
+        let mut goal = objective::lenient(&text);
+        detail::add(&mut goal, &own[length..], Holder::ListItem);
+        let has_done_tasks = !goal.tasks.is_empty() && goal.tasks.iter().all(|task| task.done);
+        // An item's own box decides, even where its tasks disagree.
+        let is_done = if head.is_box() { head.is_ticked() } else { says_done || has_done_tasks };
+        head.odd_mark().into_iter().for_each(|why| import.warn(line, why));
+        import.push(goal, is_done, line);
+    }
+}
+
+/// For a text with no list: each line is an item, unless it is indented under one.
+pub fn read_lines(rows: &[Row], import: &mut Import) {
+    let is_clause = |row: &Row| label(row.text).is_some_and(|label| label.name == "done when");
+    let mut rest = rows;
+    while let Some((row, after)) = rest.split_first() {
+        rest = after;
+        if !row.line.is_text() && row.line.form != Form::IndentedCode {
+            continue;
+        }
+        if row.line.form == Form::IndentedCode {
+            row.line
+                .parts()
+                .for_each(|line| import.push(objective::lenient(line.body()), false, line.number));
+            continue;
+        }
+        let is_detail = |next: &&Row| {
+            next.level().is_none()
+                && (next.indent >= row.indent + 2
+                    || is_clause(next)
+                    || next.is_item()
+                    || !next.line.is_text())
+        };
+        let (own, after) = rest.split_at(rest.iter().take_while(is_detail).count());
+        rest = after;
+        let (text, is_done) = title(row.text);
+        let mut goal = objective::lenient(&text);
+        if objective::has_done_when(&text) {
+            own.iter().for_each(|row| objective::add_clause(&mut goal, row.line.source));
+        } else {
+            detail::add(&mut goal, own, Holder::ListItem);
+        }
+        import.push(goal, is_done, row.line.number);
+    }
+}
+
+/// Whether the text has list items other than the criteria of its lines.
+pub fn has_list(rows: &[Row]) -> bool {
+    let opens_list = |(at, row): (usize, &Row)| {
+        let above = at.checked_sub(1).map(|at| &rows[at]);
+        row.is_item() && above.is_none_or(|above| !(above.is_item() || objective::has_done_when(above.text)))
+    };
+    rows.iter().enumerate().any(opens_list)
+}
+
+fn candidates(rows: &[Row]) -> Vec<Candidate> {
+    let mut candidates: Vec<Candidate> = Vec::new();
+    let (mut list, mut sequence, mut last_number) = (0, 0, None);
+    let mut aside: Option<usize> = None;
+    // The item that following lines belong to.
+    let mut open: Option<&Row> = None;
+    // After an unindented `Done when:`, items of another kind than the open one are its criteria.
+    let mut in_clause = false;
+    for (at, row) in rows.iter().enumerate() {
+        let is_nested = open.is_some_and(|item| row.indent >= item.indent + 2 || is_subtask(item, row));
+        let is_clause = label(row.text).is_some_and(|label| names_criteria(&label.name)) && !row.is_box();
+        if let Some(level) = row.level() {
+            let stays = aside.filter(|heading| rows[*heading].level().is_some_and(|own| own < level));
+            aside = stays.or_else(|| (at > 0 && is_aside(&plain_name(row.text))).then_some(at));
+            (open, list) = (None, list + 1);
+        } else if is_nested || (is_clause && open.is_some()) {
+            in_clause |=
+                is_clause && !is_nested && !row.is_item() && row.text.trim_end_matches('*').ends_with(':');
+        } else if row.is_item() && !(in_clause && open.is_some_and(|item| is_other_kind(item, row))) {
+            let number = row.marker.and_then(|marker| marker[..marker.len() - 1].parse::<u64>().ok());
+            if let Some(number) = number {
+                sequence += usize::from(last_number.replace(number).is_none_or(|last| number != last + 1));
+            }
+            // Bullets after a numbered list, or the other way round, are another list.
+            list += usize::from(
+                candidates.last().is_some_and(|last| last.sequence.is_some() != number.is_some()),
+            );
+            candidates.push(Candidate { rows: at..at, list, sequence: number.map(|_| sequence), aside });
+            (open, in_clause) = (Some(row), false);
+        } else if row.line.form == Form::Aside || (!row.is_item() && introduces_list(row, rows.get(at + 1))) {
+            (open, list) = (None, list + 1);
+        } else if open.is_some_and(|item| item.marker.is_none() && has_id(row.text)) {
+            // A task's line that has lost its box is no detail of the task above it.
+            open = None;
+        }
+        if let Some(candidate) = candidates.last_mut().filter(|_| open.is_some()) {
+            candidate.rows.end = at + 1;
+        }
+    }
+    candidates
+}
+
+fn is_other_kind(item: &Row, row: &Row) -> bool {
+    let kind = |row: &Row| (row.is_box(), row.marker.is_some_and(|marker| marker.len() > 1));
+    kind(item) != kind(row)
+}
+
+fn introduces_list(row: &Row, next: Option<&Row>) -> bool {
+    let is_caption = row.text.ends_with([':', '：']) || row.text.ends_with("**");
+    row.line.is_text() && row.line.after_blank && is_caption && next.is_some_and(Row::is_item)
+}
+
+/// Kiro's `1.1` may stand at the indent of its parent `1.`
+fn is_subtask(item: &Row, row: &Row) -> bool {
+    let below = |parent: &str| outline_number(row.text)?.strip_prefix(parent)?.strip_prefix('.');
+    row.is_item() && outline_number(item.text).and_then(below).is_some()
+}
+
+fn outline_number(text: &str) -> Option<&str> {
+    let word = text.trim_start_matches('*').split(' ').next()?;
+    let is_number = word.starts_with(|first: char| first.is_ascii_digit())
+        && word.contains('.')
+        && word.chars().all(|letter| letter.is_ascii_digit() || letter == '.');
+    is_number.then(|| word.trim_end_matches('.'))
+}
+
+/// Without a leading `1.2`, unless that may be a quantity: an outline number precedes a capital.
+fn without_number(text: &str) -> &str {
+    let rest = outline_number(text).filter(|_| !text.starts_with('*')).and_then(|_| text.split_once(' '));
+    rest.map(|(_, rest)| rest).filter(|rest| !rest.starts_with(char::is_lowercase)).unwrap_or(text)
+}
+
+/// Whether the text starts with an id such as `T012` or `API-7`.
+fn has_id(text: &str) -> bool {
+    let word = text.split([' ', ':']).next().unwrap_or_default();
+    let digits = word.trim_start_matches(|letter: char| letter.is_ascii_uppercase());
+    let is_number = |digits: &str| digits.chars().all(|digit| digit.is_ascii_digit());
+    digits.len() < word.len() && digits.len() > 1 && is_number(digits.trim_start_matches('-'))
+}
+
+fn is_aside(heading: &str) -> bool {
+    const NAMES: [&str; 14] = [
+        "uat",
+        "notes",
+        "legend",
+        "non-goals",
+        "out of scope",
+        "future work",
+        "validation commands",
+        "validation checklist",
+        "post-completion",
+        "log",
+        "interview",
+        "learnings",
+        "appendix",
+        "references",
+    ];
+    names_criteria(heading) || NAMES.contains(&heading)
+}

@@ -1,0 +1,73 @@
+//! Finds out what the unit of work in a Markdown or plain text is.
+
+use super::detail::plain_name;
+use super::row::{Row, rows};
+use super::{Import, headings, lists, pi_goals};
+use crate::error::{Error, Result};
+use crate::plan::lines::Form;
+use crate::plan::syntax::{checkbox, code_span, list_item};
+use crate::plan::{body_start, limits};
+
+pub fn read(name: &str, text: &str) -> Result<Import> {
+    check_limits(name, text)?;
+    let rows = rows(text, body_start(text));
+    let mut import = Import { checks: validation_commands(&rows), ..Import::default() };
+    if pi_goals::is_plan(&rows) {
+        pi_goals::read(name, text, &rows, &mut import)?;
+    } else {
+        match headings::units(&rows) {
+            units if !units.is_empty() => headings::read(&rows, &units, &mut import),
+            _ if lists::has_list(&rows) => lists::read(&rows, &mut import),
+            _ => lists::read_lines(&rows, &mut import),
+        }
+    }
+    rows.iter().for_each(|row| report_hidden(row, &mut import));
+    Ok(import)
+}
+
+pub fn check_limits(name: &str, text: &str) -> Result<()> {
+    limits::broken(text).map_or(Ok(()), |problem| {
+        let message = format!("{name}:{}: {}", problem.line, problem.message);
+        Err(Error { hint: problem.mend, ..Error::usage(message) })
+    })
+}
+
+/// What ralphex runs after every task.
+fn validation_commands(rows: &[Row]) -> Vec<String> {
+    let is_heading = |row: &Row| row.level().is_some() && plain_name(row.text) == "validation commands";
+    let section =
+        rows.iter().skip_while(|row| !is_heading(row)).skip(1).take_while(|row| row.level().is_none());
+    let mut commands = Vec::new();
+    for row in section {
+        if matches!(row.line.form, Form::Fence { .. }) {
+            let script = row.line.code().1.replace("\\\n", " ");
+            let lines = script.lines().map(|line| line.trim().trim_start_matches("$ "));
+            commands
+                .extend(lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned));
+        } else {
+            // The command may follow a label, as in "Tests: `go test`", but not a sentence.
+            let labelled =
+                crate::plan::syntax::label(row.text).filter(|_| row.is_item()).map(|label| label.value);
+            let span = code_span(labelled.as_deref().unwrap_or(row.text));
+            commands
+                .extend(span.map(|(command, _)| command.to_owned()).filter(|command| !command.is_empty()));
+        }
+    }
+    commands
+}
+
+/// Boxes in code and comments are samples, as a rule. An unclosed fence may swallow real ones.
+fn report_hidden(row: &Row, import: &mut Import) {
+    let place = match row.line.form {
+        Form::Fence { closed: true } => "a code fence",
+        Form::Fence { closed: false } => "a code fence that is not closed",
+        Form::Comment { .. } => "a comment",
+        _ => return,
+    };
+    let is_box = |text: &str| {
+        list_item(text).and_then(|(_, rest)| checkbox(rest)).is_some_and(|(mark, _)| mark.len() == 1)
+    };
+    for line in row.line.parts().filter(|line| is_box(line.body())) {
+        import.skip(line.number, format!("a box inside {place}"));
+    }
+}

@@ -1,0 +1,161 @@
+//! A line of someone else's Markdown, with its list marker and box read leniently.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::plan::lines::{self, Form, Line};
+use crate::plan::syntax::{checkbox, fence, list_item};
+
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    pub line: Line<'a>,
+    pub indent: usize,
+    pub marker: Option<&'a str>,
+    /// What stands in its box.
+    pub mark: Option<&'a str>,
+    /// After the marker and the box; for a heading, its name.
+    pub text: &'a str,
+}
+
+/// The rows of `text[from..]`.
+pub fn rows(text: &str, from: usize) -> Vec<Row<'_>> {
+    let masked = without_inner_fences(text, from);
+    let lines = lines::scan(masked.as_deref().unwrap_or(text), from);
+    let original = |line: &Line| Line {
+        number: line.number,
+        start: line.start,
+        source: &text[line.start..line.end()],
+        after_blank: line.after_blank,
+        form: line.form,
+    };
+    lines.iter().map(|line| Row::new(original(line))).collect()
+}
+
+pub fn is_ticked(mark: &str) -> bool {
+    matches!(&mark.trim().to_lowercase()[..], "x" | "✓" | "✔" | "✔️" | "✅" | "☑" | "done")
+}
+
+/// A title without its ordinal, its tags and the emphasis around it, and whether it says "done".
+pub fn title(text: &str) -> (String, bool) {
+    static ORDINAL: LazyLock<Regex> = LazyLock::new(|| {
+        let named = r"(?:task|step|iteration|goal) ?[0-9]+(?:\.[0-9]+)*[a-z]?\s*(?:[:.)：]|[-–—]\s)";
+        Regex::new(&format!(
+            r"(?i)^(?:{named}|goal:|[0-9]+(?:\.[0-9]+)*[.):]\s|[0-9]+(?:\.[0-9]+)+\s+\(P\))\s*"
+        ))
+        .unwrap()
+    });
+    const TICKS: [char; 5] = ['✅', '☑', '✔', '✓', '\u{fe0f}'];
+    let struck = text.strip_prefix("~~").and_then(|inner| inner.strip_suffix("~~"));
+    let unstruck = struck.unwrap_or(text);
+    let unticked = unstruck.trim_matches(TICKS).trim();
+    let mut title = match unticked.strip_prefix("**").and_then(|rest| rest.split_once("**")) {
+        Some((bold, rest)) if rest.is_empty() || ORDINAL.is_match(&format!("{bold} ")) => {
+            format!("{bold}{rest}")
+        }
+        _ => unticked.to_owned(),
+    };
+    if let Some(ordinal) = ORDINAL.find(&title).filter(|ordinal| ordinal.end() < title.len()) {
+        title.drain(..ordinal.end());
+    }
+    let words = title.split_whitespace().filter(|word| !matches!(*word, "[P]" | "(P)"));
+    let is_ticked = unticked.len() < unstruck.trim_matches('\u{fe0f}').len();
+    (words.collect::<Vec<_>>().join(" "), struck.is_some() || is_ticked)
+}
+
+impl<'a> Row<'a> {
+    fn new(line: Line<'a>) -> Self {
+        let row = Self { line, indent: line.indent(), marker: None, mark: None, text: line.body() };
+        let (marker, text) = match list_item(row.text) {
+            _ if row.level().is_some() => (None, line.name()),
+            _ if !line.is_text() => return row,
+            Some((marker, text)) => (Some(marker), text),
+            None => match row.text.strip_prefix(['•', '◦', '–']) {
+                Some(text) => (Some("-"), text.trim_start()),
+                None => (None, row.text),
+            },
+        };
+        match checkbox(text).filter(|(mark, _)| is_mark(mark, marker.is_some())) {
+            // Kiro marks an optional task with a star after its box.
+            Some((mark, rest)) => {
+                let text = ["* ", "\\* "].iter().find_map(|star| rest.strip_prefix(star)).unwrap_or(rest);
+                Self { marker, mark: Some(mark), text: text.trim_start(), ..row }
+            }
+            None => Self { marker, text, ..row },
+        }
+    }
+
+    pub fn level(&self) -> Option<usize> {
+        match self.line.form {
+            Form::Heading(level) => Some(level),
+            _ => None,
+        }
+    }
+
+    pub fn is_box(&self) -> bool {
+        self.mark.is_some() && self.level().is_none()
+    }
+
+    pub fn is_item(&self) -> bool {
+        self.marker.is_some() || self.is_box()
+    }
+
+    pub fn is_ticked(&self) -> bool {
+        self.mark.is_some_and(is_ticked)
+    }
+
+    /// Why the mark needs a warning, if it is neither open nor ticked.
+    pub fn odd_mark(&self) -> Option<String> {
+        let mark = self.mark.filter(|mark| !(mark.trim().is_empty() || *mark == "/" || is_ticked(mark)))?;
+        Some(format!("the mark `[{}]` is read as open", crate::text::printable(mark)))
+    }
+
+    /// Whether this is a wrapped line of the item above it.
+    pub fn continues(&self, item: &Row) -> bool {
+        let is_placed = item.marker.is_some() || self.indent > item.indent;
+        let opens_own = self.text.starts_with(['>', '|', '<']) || is_labelled(self.text);
+        self.line.is_text() && !self.is_item() && !self.line.after_blank && is_placed && !opens_own
+    }
+}
+
+/// Whether the text opens with a short label, such as `Run:` or `_Requirements: 1.2_`.
+pub fn is_labelled(text: &str) -> bool {
+    let is_name = |name: &str| name.split(' ').count() <= 2;
+    crate::plan::syntax::label(text).is_some_and(|label| is_name(&label.name))
+}
+
+/// Tags such as `[P]`, `[US1]` and `[bug]`, and references such as `[1]`, are not boxes.
+fn is_mark(mark: &str, has_marker: bool) -> bool {
+    const WORDS: [&str; 9] =
+        ["skip", "skipped", "wip", "todo", "blocked", "deferred", "cancelled", "partial", "n/a"];
+    let mut letters = mark.trim().chars();
+    match (letters.next(), letters.next()) {
+        _ if is_ticked(mark) => true,
+        (None, _) => true,
+        (Some(letter), None) => !letter.is_alphanumeric() || (has_marker && letter.is_lowercase()),
+        _ => WORDS.contains(&&mark.to_lowercase()[..]),
+    }
+}
+
+/// Authors nest fences of equal length. Read strictly, the outer one's end would open a fence that
+/// swallows real steps, so the inner marks are blanked out. `None` if there are none, or they do not pair up.
+fn without_inner_fences(text: &str, from: usize) -> Option<String> {
+    let (mut outer, mut depth, mut inner) = ("", 0, Vec::new());
+    for line in lines::filled(text, from) {
+        let Some((marks, info)) = fence(line.body()) else { continue };
+        let start = line.start + line.margin().len();
+        if depth == 0 {
+            (outer, depth) = (marks, 1);
+        } else if marks == outer && (depth > 1 || !info.is_empty()) {
+            depth += if info.is_empty() { -1 } else { 1 };
+            inner.push(start..start + marks.len());
+        } else if marks.starts_with(outer) && info.is_empty() {
+            depth = 0;
+        }
+    }
+    (depth == 0 && !inner.is_empty()).then(|| {
+        let mut masked = text.to_owned();
+        inner.into_iter().for_each(|marks| masked.replace_range(marks.clone(), &"'".repeat(marks.len())));
+        masked
+    })
+}
