@@ -27,6 +27,11 @@ pub async fn end(processes: &[Process]) {
     let _ = timeout(GRACE, ended(&survivors)).await;
 }
 
+/// KILL, with no grace.
+pub fn kill(processes: &[Process]) {
+    send(processes, Signal::KILL);
+}
+
 /// Resolves when all are gone.
 pub async fn ended(processes: &[Process]) {
     for process in processes {

@@ -14,7 +14,7 @@ mod table;
 mod tests;
 
 pub use child::{Child, Exit};
-pub use ending::{end, ended};
+pub use ending::{end, ended, kill};
 pub use launch::Launch;
 pub use lines::Lines;
 pub use output::{Capped, Decoder};

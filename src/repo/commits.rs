@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 #[serde(rename_all = "snake_case")]
 pub enum Content {
     File(Vec<u8>),
+    Program(Vec<u8>),
     Link(PathBuf),
 }
 
@@ -61,8 +62,9 @@ impl Repo {
         Ok(())
     }
 
-    pub fn commit_everything(&self, message: &str) -> Result<()> {
-        self.git(&["add", "--all"]).bytes()?;
+    /// Commits these paths as they are on disk, with whatever is staged, for a person who said yes.
+    pub fn commit_paths(&self, paths: &[String], message: &str) -> Result<()> {
+        self.git(&["update-index", "--add", "--remove", "-z", "--stdin"]).paths(paths).bytes()?;
         self.git(&["commit", "--quiet", "--file=-"]).input(tidy(message)).without_terminal().bytes().map(drop)
     }
 
@@ -77,6 +79,9 @@ impl Repo {
                     let old = tree.map(|tree| objects.entry(tree, &path)).transpose()?.flatten();
                     let mode = old.map(|old| old.mode).filter(|mode| *mode == EXECUTABLE).unwrap_or(FILE);
                     Some(Entry { mode, id: objects.write_filtered(name, bytes)? })
+                }
+                Some(Content::Program(bytes)) => {
+                    Some(Entry { mode: EXECUTABLE, id: objects.write_filtered(name, bytes)? })
                 }
                 Some(Content::Link(target)) => {
                     Some(Entry { mode: LINK, id: objects.write_blob(paths::bytes(target))? })

@@ -40,7 +40,8 @@ fn a_commit_changes_only_its_paths_and_runs_no_hook() {
         repo.advance("main", Some(&head), &commit, "").unwrap();
         repo.sync_index(&["a.txt".into()]).unwrap();
         repo.create_branch("scratch").unwrap();
-        repo.commit_everything("All").unwrap();
+        let paths: Vec<String> = repo.snapshot().unwrap().dirty.into_iter().map(|file| file.path).collect();
+        repo.commit_paths(&paths, "All").unwrap();
         assert_eq!((repo.branch().unwrap().unwrap().as_str(), fixture.dirty().len()), ("scratch", 0));
         assert!(!fixture.outside("hooked").exists());
         assert_eq!(repo.advance("main", Some(&head), &head, "stale").unwrap_err().kind, ErrorKind::Refused);
