@@ -2,13 +2,19 @@
 #![doc(hidden)]
 
 pub mod agent;
+pub mod cli;
 pub mod config;
+pub mod control;
+pub mod coordinator;
 pub mod error;
 pub mod event;
 pub mod import;
 pub mod plan;
 pub mod process;
+pub mod proof;
 pub mod repo;
+pub mod store;
 pub mod text;
 pub mod units;
+pub mod view;
 pub mod yaml;

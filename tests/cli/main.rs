@@ -5,4 +5,5 @@ mod agent_acp_faults;
 mod agent_command;
 mod agent_pi;
 mod agent_pi_faults;
+mod main_job;
 mod support;

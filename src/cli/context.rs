@@ -1,0 +1,137 @@
+//! What every command starts from: the global flags, the project, and the way to its coordinator.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use serde_json::json;
+
+use super::{Global, output, prompt};
+use crate::coordinator::memory::Memory;
+use crate::coordinator::{self, Answer, Request, Session};
+use crate::error::{Error, Result};
+use crate::event::SCHEMA;
+use crate::store::{DEFAULT_PLAN, Project, plan_file};
+use crate::text;
+use crate::view::{Held, Question, Status, Survey, diagnostics};
+
+pub struct Context {
+    pub plan: Option<PathBuf>,
+    pub json: bool,
+    pub yes: bool,
+    session: OnceCell<Result<Session>>,
+}
+
+impl Context {
+    pub(super) fn new(Global { plan, json, yes }: Global) -> Self {
+        Self { plan, json, yes, session: OnceCell::new() }
+    }
+
+    pub fn session(&self) -> Result<&Session> {
+        let open = || Ok(Session::new(Project::open(self.plan.as_deref())?, Rc::new(output::progress)));
+        self.session.get_or_init(open).as_ref().map_err(Clone::clone)
+    }
+
+    pub fn project(&self) -> Result<&Project> {
+        Ok(&self.session()?.project)
+    }
+
+    pub fn survey(&self) -> Result<Survey> {
+        Survey::of(self.project()?)
+    }
+
+    /// Like `survey`, but a plan outside any repository can be read too.
+    pub fn survey_anywhere(&self) -> Result<Survey> {
+        let path = self.plan.as_deref().unwrap_or(Path::new(DEFAULT_PLAN));
+        match self.project() {
+            Ok(project) => Survey::of(project),
+            Err(error) if self.plan.is_none() && !path.exists() => Err(error),
+            Err(_) => {
+                let name = path.display().to_string();
+                Ok(Survey::of_text(&name, plan_file::read(path, &name)?))
+            }
+        }
+    }
+
+    pub fn status(&self, survey: &Survey) -> Status {
+        let Ok(project) = self.project() else { return Status::new(survey, None, &Held::default()) };
+        let memory = Memory::load(project);
+        let questions = memory.blocks.into_iter();
+        let questions = questions.map(|(id, block)| {
+            (id, Question { text: block.reason, options: block.options, recommended: block.recommended })
+        });
+        let already_passing =
+            memory.attempt.map(|attempt| attempt.casefile.already_passing()).unwrap_or_default();
+        let held = Held {
+            paused: memory.paused,
+            working: memory.working,
+            questions: questions.collect(),
+            already_passing,
+        };
+        Status::new(survey, coordinator::live(project), &held)
+    }
+
+    /// Shows the plan's problems, and refuses a plan that has an error or no goal.
+    pub fn require_sound(&self, survey: &Survey) -> Result<()> {
+        if !survey.problems.is_empty() {
+            output::note(&format!("{}\n", diagnostics::render(&survey.name, &survey.text, &survey.problems)));
+        }
+        soundness(survey)
+    }
+
+    /// Has the coordinator do something, and returns its words. Asks before it undoes a person's work.
+    pub fn ask(&self, request: Request) -> Result<String> {
+        match self.session()?.ask(request.clone())? {
+            Answer::Done(message) => Ok(message),
+            Answer::Proposal(proposal) => Ok(proposal.diff),
+            Answer::NeedsConsent(work) => {
+                let question = format!(
+                    "The rollback would undo {work}. It is all kept under refs/glla/attempts/. Go on?"
+                );
+                if !prompt::is_possible() || !prompt::confirm(&question, false)? {
+                    return Err(Error::refused(format!("the rollback would undo {work}"))
+                        .hint("to allow it, run the command again with `--yes`; the work is kept under refs/glla/attempts/"));
+                }
+                self.ask(request.with_consent())
+            }
+        }
+    }
+
+    /// Has the coordinator do something, and prints its words as the result.
+    pub fn order(&self, request: Request) -> Result<()> {
+        self.say(&self.ask(request)?);
+        Ok(())
+    }
+
+    /// Prints the result of a command that acts.
+    pub fn say(&self, message: &str) {
+        if self.json {
+            output::json(&json!({"schema": SCHEMA, "message": message}));
+        } else {
+            output::result(&text::printable(message));
+        }
+    }
+
+    /// Whether there is a person to ask.
+    pub fn asks(&self) -> bool {
+        !self.yes && prompt::is_possible()
+    }
+
+    /// Asks on a terminal. Anywhere else, the command itself is the consent.
+    pub fn require_consent(&self, question: &str) -> Result<()> {
+        if self.asks() && !prompt::confirm(question, true)? {
+            return Err(Error::refused("nothing was changed"));
+        }
+        Ok(())
+    }
+}
+
+/// An error if the plan has one, or has no goal.
+pub fn soundness(survey: &Survey) -> Result<()> {
+    match survey.plan.errors().count() {
+        0 if survey.plan.goals.is_empty() => Err(Error::usage(format!("{} has no goal", survey.name))
+            .hint("write one as `- [ ] goal: what should be true`, or bring in another tool's plan with `glla list import FILE`")),
+        0 => Ok(()),
+        errors => Err(Error::usage(format!("{} has {}", survey.name, text::count(errors, "error")))),
+    }
+}

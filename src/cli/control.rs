@@ -1,0 +1,53 @@
+//! `glla pause`, `resume` and `stop`.
+
+use super::Context;
+use super::run::Start;
+use crate::coordinator::{self, Request};
+use crate::error::Result;
+use crate::store::State;
+
+#[derive(Debug, clap::Args)]
+pub struct ResumeArgs {
+    #[command(flatten)]
+    start: Start,
+    /// Only restart an interrupted run, in the background, and only with `auto_resume` set
+    #[arg(long)]
+    auto: bool,
+}
+
+pub fn pause(context: &Context) -> Result<()> {
+    context.order(Request::Pause)
+}
+
+pub fn resume(context: &Context, args: &ResumeArgs) -> Result<()> {
+    if args.auto {
+        return auto_resume(context);
+    }
+    let status = context.status(&context.survey()?);
+    let mut done = context.ask(Request::Unpause)?;
+    // With no pause to lift, what is held is the goal that blocks the queue.
+    let blocked = status.goals.iter().filter(|goal| goal.state == State::Blocked && !status.paused);
+    if let Some(goal) = blocked.min_by_key(|goal| goal.base.is_none()) {
+        done = context.ask(Request::Resume { id: goal.id.clone(), answer: None })?;
+    }
+    args.start.go(context, &done)
+}
+
+/// With `auto_resume`, restarts a run that was interrupted. Does nothing otherwise.
+pub fn auto_resume(context: &Context) -> Result<()> {
+    let status = context.status(&context.survey()?);
+    if !status.interrupted || status.paused || !context.project()?.settings()?.auto_resume {
+        return Ok(());
+    }
+    Start { detach: true, no_start: false }.go(context, "resuming the interrupted run (auto_resume)")
+}
+
+pub fn stop(context: &Context) -> Result<()> {
+    let session = context.session()?;
+    let was_running = coordinator::live(&session.project).is_some();
+    // With no coordinator, this still ends whatever a killed one left running.
+    let done = context.ask(Request::Stop)?;
+    session.wait_for_turn()?.ok();
+    context.say(if was_running { &done } else { "no run was at work here" });
+    Ok(())
+}

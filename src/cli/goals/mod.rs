@@ -1,0 +1,76 @@
+//! `glla goals`: the commands on the plan as a whole.
+
+mod check;
+pub mod ready;
+mod steer;
+
+use super::Context;
+use super::run::Start;
+use crate::coordinator::Request;
+use crate::error::Result;
+use crate::event::Role;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Report the plan's problems with line and column; run nothing
+    Check,
+    /// Check the plan, show what is new, confirm it, and start the run
+    Ready(Start),
+    /// Take HEAD through gate steps 1 to 7, whoever did the work
+    Review(Goal),
+    /// Sign off a goal whose review still stands, with no model
+    Complete(Goal),
+    /// Open a closed goal again
+    Reopen(Goal),
+    /// Steer the supervisor now; the words are kept under Interview
+    Guide {
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Show or set how often the supervisor looks in on a long worker turn
+    Auto {
+        #[arg(value_name = "MINUTES|off")]
+        minutes: Option<String>,
+    },
+    /// Set the supervisor's model or, with none, reset it
+    Model(Model),
+    /// Set the worker's model or, with none, reset it
+    WorkerModel(Model),
+    /// Stop the agents and forget the confirmation; the file stays
+    Clear,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Goal {
+    /// An id, a position, or a title or unique part of one
+    #[arg(required = true, value_name = "GOAL")]
+    words: Vec<String>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Model {
+    /// For pi, PROVIDER/ID
+    #[arg(value_name = "REF")]
+    model: Option<String>,
+}
+
+pub fn run(context: &Context, command: Command) -> Result<()> {
+    match command {
+        Command::Check => check::run(context),
+        Command::Ready(start) => ready::run(context, start),
+        Command::Review(goal) => context.order(Request::Review { id: goal.id(context)? }),
+        Command::Complete(goal) => context.order(Request::Complete { id: goal.id(context)? }),
+        Command::Reopen(goal) => context.order(Request::Reopen { id: goal.id(context)? }),
+        Command::Guide { text } => steer::guide(context, &text.join(" ")),
+        Command::Auto { minutes } => steer::auto(context, minutes.as_deref()),
+        Command::Model(Model { model }) => context.order(Request::Model { role: Role::Supervisor, model }),
+        Command::WorkerModel(Model { model }) => context.order(Request::Model { role: Role::Worker, model }),
+        Command::Clear => steer::clear(context),
+    }
+}
+
+impl Goal {
+    pub fn id(&self, context: &Context) -> Result<String> {
+        Ok(context.survey()?.board.pick(&self.words.join(" "))?.goal.id.clone())
+    }
+}

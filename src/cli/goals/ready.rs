@@ -1,0 +1,51 @@
+//! `glla goals ready`.
+
+use crate::cli::run::Start;
+use crate::cli::{Context, output};
+use crate::coordinator::{Answer, Proposal, Request};
+use crate::error::{Error, Result};
+use crate::plan::Mark;
+use crate::view::style::{self, BAD, GOOD, LIVE, NOTABLE, STRONG, paint};
+
+pub fn run(context: &Context, start: Start) -> Result<()> {
+    let session = context.session()?;
+    session.refuse_agents()?;
+    let survey = context.survey()?;
+    context.require_sound(&survey)?;
+    let needs_agents =
+        survey.plan.goals.iter().any(|goal| !matches!(goal.mark, Mark::Done | Mark::Cancelled));
+    Start { no_start: start.no_start || !needs_agents, ..start }.probe(context)?;
+    let Answer::Proposal(proposal) = session.ask(Request::Propose)? else {
+        return Err(Error::surroundings("the coordinator made no proposal"));
+    };
+    if proposal.changes {
+        output::note(&shown(&proposal));
+        context.require_consent(if start.no_start { "Confirm this?" } else { "Confirm this, and start?" })?;
+    }
+    start.go(context, &context.ask(Request::Confirm { digest: proposal.digest })?)
+}
+
+fn shown(proposal: &Proposal) -> String {
+    let diff = proposal.diff.lines().map(|line| match line.chars().next() {
+        Some('@') => format!("\n{}", paint(LIVE, line)),
+        Some('+') => paint(GOOD, line),
+        Some('-') => paint(BAD, line),
+        _ => paint(Default::default(), line),
+    });
+    let mut parts = vec![diff.collect::<Vec<_>>().join("\n").trim_start().to_owned()];
+    if !proposal.commands.is_empty() {
+        let commands: Vec<String> =
+            proposal.commands.iter().map(|command| style::indented(&format!("$ {command}"), "  ")).collect();
+        parts.push(format!("{}\n{}", paint(STRONG, "Commands that glla will run:"), commands.join("\n")));
+    }
+    parts.push(
+        proposal
+            .notes
+            .iter()
+            .map(|note| paint(NOTABLE, format!("note: {note}")))
+            .collect::<Vec<_>>()
+            .join("\n"),
+    );
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n") + "\n"
+}

@@ -1,0 +1,99 @@
+//! The command line: one file per command, each with arguments in, a call, and output out.
+
+mod context;
+mod control;
+mod goal;
+mod goals;
+mod init;
+mod output;
+mod prompt;
+mod run;
+mod status;
+mod version;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use self::context::Context;
+use crate::error::Result;
+
+/// Works through a Markdown plan with coding agents, and ticks a goal only on proof.
+#[derive(Debug, Parser)]
+#[command(name = "glla", version, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Debug, Clone, Default, Args)]
+#[command(next_help_heading = "Options of every command")]
+struct Global {
+    /// The plan to use [default: the last confirmed one, or plan.md at the root]
+    #[arg(long, global = true, value_name = "PATH")]
+    plan: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Ask no question
+    #[arg(long, short, global = true)]
+    yes: bool,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Write plan.md from the template, with checks that suit the project
+    Init,
+    /// Check, confirm and review the plan's goals
+    #[command(subcommand)]
+    Goals(goals::Command),
+    /// Act on one goal
+    Goal(goal::Args),
+    /// Work the confirmed goals until none can be worked
+    Run(run::Args),
+    /// Show the goals, what is happening, and what to type next
+    Status,
+    /// Freeze the run after the running turn, across restarts
+    Pause,
+    /// Go on after a pause, a wait or a block
+    Resume(control::ResumeArgs),
+    /// End the coordinator, keeping the work
+    Stop,
+    /// Roll back and cancel the live goal
+    Cancel,
+    /// Cancel every open goal and clear the live state, keeping history
+    Wipe,
+    /// Print the version
+    Version,
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    let context = Context::new(global);
+    match dispatch(&context, command.unwrap_or(Command::Status)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::error(&error);
+            ExitCode::from(error.kind.exit_code())
+        }
+    }
+}
+
+fn dispatch(context: &Context, command: Command) -> Result<()> {
+    match command {
+        Command::Init => init::run(context),
+        Command::Goals(command) => goals::run(context, command),
+        Command::Goal(args) => goal::run(context, args),
+        Command::Run(args) => run::run(context, &args),
+        Command::Status => status::run(context),
+        Command::Pause => control::pause(context),
+        Command::Resume(args) => control::resume(context, &args),
+        Command::Stop => control::stop(context),
+        Command::Cancel => goal::cancel::live(context),
+        Command::Wipe => goal::cancel::wipe(context),
+        Command::Version => version::run(context),
+    }
+}

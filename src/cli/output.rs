@@ -1,0 +1,45 @@
+//! Results go to stdout; progress and errors go to stderr. A closed pipe is no error.
+
+use std::io::Write;
+
+use serde::Serialize;
+
+use crate::error::Error;
+use crate::event::{Event, Stamped, Step, Verdict};
+use crate::text;
+use crate::view::progress;
+use crate::view::style::{BAD, STRONG, paint};
+
+pub fn result(text: &str) {
+    writeln!(anstream::stdout().lock(), "{text}").ok();
+}
+
+/// False once nobody reads any more.
+pub fn json(value: &impl Serialize) -> bool {
+    let line = serde_json::to_string(value).unwrap_or_default();
+    writeln!(std::io::stdout().lock(), "{line}").is_ok()
+}
+
+pub fn note(text: &str) {
+    writeln!(anstream::stderr().lock(), "{text}").ok();
+}
+
+pub fn error(error: &Error) {
+    note(&format!("{} {}", paint(BAD.bold(), "error:"), text::printable(&error.message)));
+    if let Some(hint) = &error.hint {
+        note(&format!("{} {}", paint(STRONG, "hint:"), text::printable(hint)));
+    }
+}
+
+/// Shows a run as it goes, without what the command's own result or the next line says again.
+pub fn progress(stamped: &Stamped) {
+    let is_said_elsewhere = match &stamped.event {
+        Event::RunStarted { .. } | Event::RunEnded { .. } | Event::Confirmed { .. } | Event::Paused => true,
+        Event::Verdict { verdict, .. } => *verdict != Verdict::None,
+        Event::TurnEnded { step, decision, .. } => *step != Step::Work && decision == "none",
+        _ => false,
+    };
+    if let Some(lines) = progress::describe(stamped).filter(|_| !is_said_elsewhere) {
+        note(&lines);
+    }
+}

@@ -1,0 +1,206 @@
+//! What the state machine keeps across restarts. It is private state: the plan and the refs outrank it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::outage::Outage;
+use crate::config::{AgentSpec, Settings};
+use crate::error::Result;
+use crate::event::{Effort, Outcome, Role};
+use crate::process::Process;
+use crate::proof::{Casefile, Checkpoint, Sight};
+use crate::store::{Project, private};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    pub schema: u32,
+    /// The live goal's.
+    pub attempt: Option<Attempt>,
+    pub blocks: BTreeMap<String, Block>,
+    pub outages: BTreeMap<Role, Outage>,
+    /// A review that passed, and waits for `goals complete`.
+    pub approved: Option<Attempt>,
+    /// While an agent or a check could have written the plan: the unproven ticks that were there before.
+    pub ticks_before: Option<BTreeSet<String>>,
+    pub paused: bool,
+    /// Set while a run works, so that one that was killed can be told from one that ended.
+    pub working: bool,
+    pub look_in_minutes: Option<f64>,
+    pub models: BTreeMap<Role, String>,
+    /// A person's guidance that waits for a goal to start.
+    pub guidance: Vec<String>,
+    /// Done goals that the follow-up reviewer has yet to read.
+    pub unreviewed: Vec<String>,
+}
+
+/// One goal's way from its base to an ending.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Attempt {
+    pub id: String,
+    pub contract: String,
+    pub base: String,
+    pub is_loop: bool,
+    pub phase: Phase,
+    /// Whether changes to the worktree are now the worker's. It lasts through a `wait` and a crash.
+    pub turn_open: bool,
+    /// The worktree when the last turn closed.
+    pub sight: Option<Sight>,
+    /// Whether it holds commits that were first seen after a crash.
+    pub unsure: bool,
+    pub counters: Counters,
+    /// The states of the files that the worker's turns have ended on.
+    pub seen: Vec<String>,
+    pub casefile: Casefile,
+    pub checkpoint: Option<Checkpoint>,
+    pub instruction: Option<String>,
+    pub feedback: Option<String>,
+    pub claim: Option<String>,
+    pub todo: Vec<String>,
+    pub guidance: Vec<String>,
+    pub history: Vec<String>,
+    /// Why each of the latest replies in a row gave no verdict.
+    pub no_verdicts: Vec<String>,
+    pub asked_about_jobs: bool,
+    /// Why a loop ends after this iteration.
+    pub finish: Option<String>,
+    pub next_iteration: Option<Timestamp>,
+}
+
+/// What the brakes count. `goal resume` starts them afresh.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counters {
+    pub refused: u32,
+    pub stalled: u32,
+    pub effort: Effort,
+}
+
+/// What a goal needs next.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    #[default]
+    Baseline,
+    Direct,
+    Work,
+    Settle(TurnEnd),
+    Wait(Vec<Process>),
+    Inspect,
+    Check,
+    Review,
+    Audit,
+    SignOff,
+    RollBack {
+        outcome: Outcome,
+        reason: String,
+    },
+    Measure,
+    Keep,
+    Discard,
+    /// A loop is between iterations.
+    Rest,
+}
+
+/// How a worker's turn ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnEnd {
+    Claim,
+    Continue { research: bool },
+    Wait { pids: Vec<u32> },
+    CutShort,
+    Crash,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Block {
+    pub reason: String,
+    pub options: Vec<String>,
+    pub recommended: Option<String>,
+    /// The contract that it was blocked under. Confirming another one lifts the block.
+    pub contract: Option<String>,
+    /// Whether its work is to be rolled back, so that the queue can go on.
+    pub skip: bool,
+}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self {
+            schema: 1,
+            attempt: None,
+            blocks: BTreeMap::new(),
+            outages: BTreeMap::new(),
+            approved: None,
+            ticks_before: None,
+            paused: false,
+            working: false,
+            look_in_minutes: Some(60.0),
+            models: BTreeMap::new(),
+            guidance: Vec::new(),
+            unreviewed: Vec::new(),
+        }
+    }
+}
+
+impl Memory {
+    /// A missing or unreadable file gives an empty memory; the refs still hold the goal's base.
+    pub fn load(project: &Project) -> Self {
+        private::load(&path(project)).unwrap_or_default()
+    }
+
+    pub fn save(&self, project: &Project) -> Result<()> {
+        private::save(&path(project), self)
+    }
+
+    /// The role's agents in the order that they are tried, with the model that a person has set.
+    pub fn chain(&self, settings: &Settings, role: Role) -> Vec<AgentSpec> {
+        let mut chain = settings.chain(role.name());
+        if let Some((first, model)) =
+            chain.first_mut().zip(self.models.get(&role)).filter(|(_, model)| !settings.forbids(model))
+        {
+            first.model = Some(model.clone());
+        }
+        chain
+    }
+
+    pub fn turn_is_open(&self) -> bool {
+        self.attempt.as_ref().is_some_and(|attempt| attempt.turn_open)
+    }
+
+    /// The long jobs that the worker waits for, which outlive the coordinator.
+    pub fn awaited(&self) -> Vec<Process> {
+        match self.attempt.as_ref().map(|attempt| &attempt.phase) {
+            Some(Phase::Wait(processes)) => processes.clone(),
+            Some(Phase::Settle(TurnEnd::Wait { pids })) => {
+                pids.iter().copied().filter_map(Process::find).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Phase {
+    /// Whether a claim is on its way through the gate.
+    pub fn is_gate(&self) -> bool {
+        matches!(
+            self,
+            Self::Inspect | Self::Check | Self::Review | Self::Audit | Self::SignOff | Self::Measure
+        )
+    }
+}
+
+/// Adds to a list that keeps only its newest `limit` items.
+pub fn push_capped<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>, limit: usize) {
+    list.extend(items);
+    list.drain(..list.len().saturating_sub(limit));
+}
+
+fn path(project: &Project) -> PathBuf {
+    project.state_dir.join(format!("state-{}.json", project.scope()))
+}

@@ -1,0 +1,94 @@
+//! What is gathered about a goal on its way to an ending.
+
+use serde::{Deserialize, Serialize};
+
+use super::receipts::Receipt;
+use super::{CheckResult, Source};
+use crate::event::{Effort, Role, Verdict};
+use crate::text;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Casefile {
+    /// The commands' results at the base; `None` until they have run.
+    pub baseline: Option<Vec<CheckResult>>,
+    /// Their results for the latest claim.
+    pub checks: Vec<CheckResult>,
+    /// The reviewers' verdicts on the latest claim.
+    pub rulings: Vec<Ruling>,
+    pub receipts: Vec<Receipt>,
+    /// A line for each refused claim.
+    pub refusals: Vec<String>,
+    pub worker_model: Option<String>,
+    pub effort: Effort,
+    pub judgments: Vec<String>,
+    pub deferred: Vec<String>,
+    pub unresolved: Vec<String>,
+    pub next: Option<String>,
+    /// A loop's readings; iteration 0 is its baseline.
+    pub readings: Vec<Reading>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ruling {
+    pub role: Role,
+    pub model: String,
+    pub verdict: Verdict,
+    pub detail: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    pub iteration: u32,
+    pub value: Option<f64>,
+    pub kept: bool,
+    /// Why there is no value.
+    pub note: Option<String>,
+}
+
+/// Exactly what a review is about. A sign-off needs all of it unchanged.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub review: String,
+    pub contract: String,
+    pub terms: String,
+    pub head: String,
+    pub tree: String,
+}
+
+impl Casefile {
+    /// The goal's `verify` commands that passed before any work, and so prove nothing alone.
+    pub fn already_passing(&self) -> Vec<String> {
+        let passing = self
+            .baseline
+            .iter()
+            .flatten()
+            .filter(|result| result.source == Source::Verify && result.passed());
+        passing.map(|result| result.command.clone()).collect()
+    }
+
+    /// The `setup` and plan `checks` that failed before any work.
+    pub fn broken_at_base(&self) -> impl Iterator<Item = &CheckResult> {
+        self.baseline.iter().flatten().filter(|result| result.source != Source::Verify && !result.passed())
+    }
+
+    /// How many iterations a loop has had.
+    pub fn iterations(&self) -> u32 {
+        self.readings.iter().map(|reading| reading.iteration).max().unwrap_or(0)
+    }
+
+    /// A loop's progress in one line.
+    pub fn progress(&self) -> String {
+        let kept = self.readings.iter().filter(|reading| reading.kept && reading.iteration > 0).count();
+        let counts = format!("{}, {kept} kept", text::count(self.iterations() as usize, "iteration"));
+        match self.readings.first().and_then(|first| first.value).zip(self.best()) {
+            Some((baseline, best)) => format!("baseline {baseline}, best {best}; {counts}"),
+            None => counts,
+        }
+    }
+
+    /// A loop's best reading.
+    pub fn best(&self) -> Option<f64> {
+        self.readings.iter().rev().find(|reading| reading.kept)?.value
+    }
+}

@@ -1,0 +1,188 @@
+//! One plan in one worktree: where its files are, and which of them are not the work.
+
+use std::cell::RefCell;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use super::{Record, TermFiles, plan_file};
+use crate::config::{self, Settings, Source};
+use crate::error::{Context, Error, Result};
+use crate::repo::{Content, Repo};
+use crate::text;
+
+pub const DEFAULT_PLAN: &str = "plan.md";
+pub const EVIDENCE_FOLDER: &str = ".glla/evidence";
+
+pub struct Project {
+    pub repo: Repo,
+    /// The plan's path in the repository. For a link to a file inside it, the target's.
+    pub plan_path: String,
+    pub state_dir: PathBuf,
+    /// The link by which the plan was named, if that is not `plan_path`.
+    link: Option<String>,
+    /// Fixed when the project is opened, so that a worker cannot leave a run by switching branch.
+    branch: RefCell<Option<String>>,
+    /// The records of this branch's other plans, as they were when the project was opened.
+    pub neighbours: Vec<Record>,
+}
+
+pub fn evidence_path(id: &str) -> String {
+    format!("{EVIDENCE_FOLDER}/{id}.md")
+}
+
+impl Project {
+    /// Opens the plan that was named, else the last confirmed one, else `plan.md` at the root.
+    pub fn open(plan: Option<&Path>) -> Result<Self> {
+        let folder = env::current_dir().cannot("read the current folder")?;
+        Self::open_at(&folder, plan)
+    }
+
+    pub fn open_at(folder: &Path, plan: Option<&Path>) -> Result<Self> {
+        let repo = Repo::discover(folder)?;
+        let root = fs::canonicalize(repo.root()).cannot("read the repository's folder")?;
+        let branch = repo.branch()?.or_else(|| repo.rebased_branch());
+        let mut neighbours = Record::all(&repo, &branch_refs(&repo, branch.as_deref()))?;
+        let named = match (plan, neighbours.last()) {
+            (Some(path), _) => folder.join(path),
+            (None, Some(record)) if root.join(&record.plan).exists() => root.join(&record.plan),
+            (None, _) if root.join(DEFAULT_PLAN).exists() => root.join(DEFAULT_PLAN),
+            (None, Some(record)) => root.join(&record.plan),
+            (None, None) => {
+                let elsewhere = Record::all(&repo, &worktree_refs(&repo))?.pop();
+                let remembered = elsewhere.map(|record| root.join(record.plan));
+                remembered.filter(|path| path.exists()).unwrap_or_else(|| root.join(DEFAULT_PLAN))
+            }
+        };
+        let (plan_path, link) = locate(&root, &named)?;
+        neighbours.retain(|record| record.plan != plan_path);
+        let state_dir = state_dir(&repo);
+        Ok(Self { repo, plan_path, state_dir, link, branch: RefCell::new(branch), neighbours })
+    }
+
+    pub fn root(&self) -> &Path {
+        self.repo.root()
+    }
+
+    pub fn plan_file(&self) -> PathBuf {
+        self.root().join(&self.plan_path)
+    }
+
+    pub fn read_plan(&self) -> Result<String> {
+        plan_file::read(&self.plan_file(), &self.plan_path)
+    }
+
+    /// The branch that this project works on.
+    pub fn branch(&self) -> Result<String> {
+        self.branch.borrow().clone().ok_or_else(|| {
+            Error::surroundings("HEAD is not on a branch")
+                .hint("run `git switch -c NAME`; sign-offs are commits on a branch")
+        })
+    }
+
+    pub fn switch_to_new_branch(&self, name: &str) -> Result<()> {
+        self.repo.create_branch(name)?;
+        self.branch.replace(Some(name.to_owned()));
+        Ok(())
+    }
+
+    /// The ref that holds what was confirmed for this worktree, branch and plan.
+    pub fn ledger_ref(&self) -> String {
+        format!("{}{}", branch_refs(&self.repo, self.branch.borrow().as_deref()), key(&self.plan_path))
+    }
+
+    /// Names this worktree, branch and plan in private state and in requests.
+    pub fn scope(&self) -> String {
+        key(self.ledger_ref())
+    }
+
+    /// Names this worktree on this machine.
+    pub fn worktree_key(&self) -> String {
+        key(self.repo.git_dir().as_os_str().as_encoded_bytes())
+    }
+
+    /// The settings as their files have them now, confirmed or not.
+    pub fn settings(&self) -> Result<Settings> {
+        working_settings(&self.repo)
+    }
+
+    /// The settings under these terms.
+    pub fn settings_under(&self, terms: &TermFiles) -> Result<Settings> {
+        let project = terms.get(config::PROJECT_FILE);
+        let project = project.map(|bytes| Source::from_bytes(config::PROJECT_FILE, bytes.to_vec()));
+        Settings::load(Source::read(&config::user_file()?)?.as_ref(), project.transpose()?.as_ref())
+    }
+
+    /// Whether "clean" leaves this path out: a plan, an editor's file of one, or a term.
+    pub fn is_paperwork(&self, path: &str) -> bool {
+        let others = self.neighbours.iter().map(|record| &record.plan);
+        let mut plans = [&self.plan_path].into_iter().chain(&self.link).chain(others);
+        TermFiles::covers(path) || plans.any(|plan| plan == path || plan_file::is_beside(plan, path))
+    }
+
+    /// What a commit holds of the plan when it reads `text`.
+    pub fn plan_contents(&self, text: &str) -> Vec<(String, Option<Content>)> {
+        let paths = [&self.plan_path].into_iter().chain(&self.link);
+        paths.map(|path| (path.clone(), Some(self.content(path, text.as_bytes())))).collect()
+    }
+
+    /// What a commit holds of a file that reads `bytes`: a link stays a link, and a program a program.
+    pub fn content(&self, path: &str, bytes: &[u8]) -> Content {
+        let path = self.root().join(path);
+        // The mode alone would not do: some file systems call every file executable.
+        let is_program =
+            bytes.starts_with(b"#!") && fs::metadata(&path).is_ok_and(|file| file.mode() & 0o100 != 0);
+        match fs::read_link(&path) {
+            Ok(target) => Content::Link(target),
+            Err(_) if is_program => Content::Program(bytes.to_vec()),
+            Err(_) => Content::File(bytes.to_vec()),
+        }
+    }
+
+    /// The Markdown link from the plan to a goal's evidence.
+    pub fn evidence_link(&self, id: &str) -> String {
+        let path = evidence_path(id);
+        format!("[{path}]({}{path})", "../".repeat(self.plan_path.matches('/').count()))
+    }
+}
+
+fn key(name: impl AsRef<[u8]>) -> String {
+    text::sha256(name)[..16].to_owned()
+}
+
+fn worktree_refs(repo: &Repo) -> String {
+    format!("refs/glla/plans/{}/", key(repo.worktree_name()))
+}
+
+fn branch_refs(repo: &Repo, branch: Option<&str>) -> String {
+    format!("{}{}/", worktree_refs(repo), key(branch.unwrap_or_default()))
+}
+
+/// The plan's path in the repository, and the link that leads to it.
+fn locate(root: &Path, named: &Path) -> Result<(String, Option<String>)> {
+    let inside = |path: &Path| Some(path.strip_prefix(root).ok()?.to_str()?.to_owned());
+    let folder = named.parent().and_then(|folder| fs::canonicalize(folder).ok());
+    let path =
+        folder.zip(named.file_name()).map_or_else(|| named.to_owned(), |(folder, name)| folder.join(name));
+    let Some(given) = inside(&path) else {
+        return Err(Error::usage(format!("the plan {} is outside the repository", named.display()))
+            .hint(format!("move it into {}, since its history is the evidence", root.display())));
+    };
+    Ok(match fs::canonicalize(&path).ok().as_deref().and_then(inside) {
+        Some(target) if target != given => (target, Some(given)),
+        _ => (given, None),
+    })
+}
+
+fn working_settings(repo: &Repo) -> Result<Settings> {
+    let project = Source::read(&repo.root().join(config::PROJECT_FILE))?;
+    Settings::load(Source::read(&config::user_file()?)?.as_ref(), project.as_ref())
+}
+
+fn state_dir(repo: &Repo) -> PathBuf {
+    // Bad settings are reported by whoever needs them; finding the state must not fail on them.
+    match working_settings(repo).ok().and_then(|settings| settings.state_dir) {
+        Some(folder) => repo.root().join(folder).join(key(repo.git_dir().as_os_str().as_encoded_bytes())),
+        None => repo.git_dir().join("glla"),
+    }
+}

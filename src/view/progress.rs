@@ -1,0 +1,162 @@
+//! An event in words, for a run's progress and for `log`.
+
+use std::time::Duration;
+
+use super::style::{self, BAD, FAINT, GOOD, LIVE, NOTABLE, STRONG, paint};
+use crate::event::{Effort, Event, Outcome, Recap, Stamped, Step, Usage, Verdict};
+use crate::{text, units};
+
+const DETAIL_LINES: usize = 14;
+
+/// One or more styled lines, or `None` for an event that is only streamed.
+pub fn describe(stamped: &Stamped) -> Option<String> {
+    let goal = stamped.goal.as_deref().unwrap_or_default();
+    Some(match &stamped.event {
+        Event::RunStarted { pid } => paint(FAINT, format!("run started (pid {pid})")),
+        Event::RunEnded { exit, message } => paint(FAINT, format!("run ended (exit {exit}): {message}")),
+        Event::Confirmed { goals } => format!("confirmed {}", text::printable(&text::some_of(goals))),
+        Event::GoalStarted { title, base } => {
+            format!(
+                "{} {}",
+                paint(STRONG, format!("goal: {}", text::one_line(title, 200))),
+                paint(FAINT, format!("({goal}, from {})", text::short(base)))
+            )
+        }
+        Event::TurnStarted { role, step, model } => {
+            format!("  {} {} {}", paint(LIVE, role), doing(*step), paint(FAINT, format!("({model})")))
+        }
+        Event::TurnEnded { role, decision, summary, usage, .. } => {
+            format!(
+                "  {} {}{}{}",
+                paint(LIVE, format!("{role}:")),
+                text::printable(decision),
+                after_colon(summary),
+                spent(usage)
+            )
+        }
+        Event::TurnFailed { role, model, message, usage } => {
+            format!(
+                "  {}{}{}",
+                paint(NOTABLE, format!("{role} ({model}) failed")),
+                after_colon(message),
+                spent(usage)
+            )
+        }
+        Event::ModelSwitched { role, from, to } => {
+            format!("  {}", paint(NOTABLE, format!("{role} switches model from {from} to {to}")))
+        }
+        Event::Waiting { reason, until } => {
+            let until = until.map(|until| format!(", at {}", style::at(until))).unwrap_or_default();
+            format!("  {}", paint(NOTABLE, format!("waiting for {reason}{until}")))
+        }
+        Event::CheckRan { command, exit, passed, at_base, seconds } => {
+            let style = if *at_base {
+                FAINT
+            } else if *passed {
+                GOOD
+            } else {
+                BAD
+            };
+            let place = if *at_base { "at the base: " } else { "" };
+            format!(
+                "    {place}$ {} {}",
+                text::one_line(command, 160),
+                paint(style, format!("({exit}, {seconds:.1}s)"))
+            )
+        }
+        Event::Gate { step, passed, detail } => {
+            let name = format!("gate {}/8 {}:", step.number(), step.name());
+            match passed {
+                true => format!("  {name} {} {}", paint(GOOD, "ok"), text::printable(detail))
+                    .trim_end()
+                    .to_owned(),
+                false => format!(
+                    "  {name} {}\n{}",
+                    paint(BAD, "refused"),
+                    style::indented(&abridged(detail), "      ")
+                ),
+            }
+        }
+        Event::Verdict { role, model, verdict, detail } => {
+            let style = if *verdict == Verdict::Approved { GOOD } else { NOTABLE };
+            format!(
+                "  {}{}",
+                paint(style, format!("{role} ({model}): {}", verdict.name())),
+                after_colon(detail)
+            )
+        }
+        Event::Reading { iteration, value, kept } => {
+            let value = value.map(|value| format!(" reads {value}")).unwrap_or_default();
+            match (iteration, kept) {
+                (0, _) => format!("  baseline{value}"),
+                (_, true) => format!("  iteration {iteration}{value}: {}", paint(GOOD, "kept")),
+                (_, false) => format!("  iteration {iteration}{value}: {}", paint(NOTABLE, "rolled back")),
+            }
+        }
+        Event::Blocked { reason, options, recommended } => {
+            let options =
+                options.iter().zip(1..).map(|(option, number): (_, u32)| format!("\n    {number}) {option}"));
+            let choices: String = options
+                .chain(recommended.iter().map(|choice| format!("\n    recommended: {choice}")))
+                .collect();
+            format!(
+                "{}: {}",
+                paint(BAD, format!("{goal} is blocked")),
+                text::printable(&format!("{reason}{choices}"))
+            )
+        }
+        Event::Ended { title, outcome, recap, effort } => {
+            let style = if *outcome == Outcome::Done { GOOD } else { NOTABLE };
+            let heading = paint(style.bold(), format!("{}: {}", outcome.name(), text::one_line(title, 200)));
+            format!("{heading} {}\n{}", paint(FAINT, format!("({})", took(effort))), recap_lines(recap))
+        }
+        Event::Paused => paint(NOTABLE, "paused"),
+        Event::Resumed => paint(LIVE, format!("resumed {goal}").trim_end()),
+        Event::Notice { message } => format!("  {}", paint(FAINT, message)),
+        Event::Attention { message } => paint(NOTABLE, message),
+        Event::Output { .. } | Event::Tool { .. } | Event::Live { .. } | Event::PlanChanged => return None,
+    })
+}
+
+pub fn recap_lines(recap: &Recap) -> String {
+    recap
+        .labelled()
+        .map(|(label, value)| format!("  {} {}", paint(FAINT, format!("{label}:")), text::printable(value)))
+        .join("\n")
+}
+
+pub fn took(effort: &Effort) -> String {
+    let time = units::span(Duration::try_from_secs_f64(effort.seconds).unwrap_or_default());
+    format!("{}, {time}, {}", text::count(effort.rounds as usize, "round"), effort.usage)
+}
+
+fn doing(step: Step) -> &'static str {
+    match step {
+        Step::Direct => "is directing",
+        Step::Work => "is working",
+        Step::Review => "is reviewing",
+        Step::Audit => "is auditing",
+        Step::LookIn => "is looking in",
+        Step::Draft => "is drafting",
+        Step::FollowUp => "is looking for follow-up work",
+    }
+}
+
+fn after_colon(words: &str) -> String {
+    if words.is_empty() { String::new() } else { format!(": {}", text::one_line(words, 300)) }
+}
+
+fn spent(usage: &Usage) -> String {
+    if *usage == Usage::default() { String::new() } else { paint(FAINT, format!(" ({usage})")) }
+}
+
+/// The first line, which says what failed, and the end of the output.
+fn abridged(detail: &str) -> String {
+    let lines: Vec<&str> = detail.lines().collect();
+    match lines.split_first() {
+        Some((first, rest)) if rest.len() > DETAIL_LINES => {
+            format!("{first}\n…\n{}", rest[rest.len() - DETAIL_LINES..].join("\n"))
+        }
+        _ => detail.to_owned(),
+    }
+}

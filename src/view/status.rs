@@ -1,0 +1,162 @@
+//! `status` as data. Its JSON may gain keys and never loses one.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Survey;
+use crate::event::{Activity, Live, SCHEMA};
+use crate::plan::{Kind, Problem, Task};
+use crate::store::{Entry, State};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Status {
+    pub schema: u32,
+    pub plan: String,
+    pub title: Option<String>,
+    pub goals: Vec<GoalStatus>,
+    pub problems: Vec<Problem>,
+    pub run: Option<Live>,
+    /// The terms that differ from the confirmed ones, and hold the run.
+    pub changed_terms: Vec<String>,
+    pub paused: bool,
+    /// Whether a run was killed, and none has started since.
+    pub interrupted: bool,
+    /// The id of the goal that is next in the queue.
+    pub up_next: Option<String>,
+    /// The command to type next.
+    pub next: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct GoalStatus {
+    pub position: usize,
+    pub id: String,
+    pub kind: Kind,
+    pub title: String,
+    pub state: State,
+    pub line: usize,
+    pub contract: String,
+    pub verify: Vec<String>,
+    pub tasks: Vec<Task>,
+    pub reason: Option<String>,
+    pub criteria: Vec<String>,
+    pub todo: Vec<String>,
+    pub readings: Option<String>,
+    pub base: Option<String>,
+    /// The commit that holds its evidence.
+    pub commit: Option<String>,
+    /// Its `verify` commands that passed before any work, and so prove nothing alone.
+    pub already_passing: Vec<String>,
+    pub question: Option<Question>,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Question {
+    pub text: String,
+    pub options: Vec<String>,
+    pub recommended: Option<String>,
+}
+
+/// What only the coordinator's private state knows.
+#[derive(Debug, Clone, Default)]
+pub struct Held {
+    pub paused: bool,
+    pub working: bool,
+    /// By goal id.
+    pub questions: BTreeMap<String, Question>,
+    /// Of the live goal.
+    pub already_passing: Vec<String>,
+}
+
+impl Status {
+    pub fn new(survey: &Survey, run: Option<Live>, held: &Held) -> Self {
+        let run = run.filter(|run| run.works || run.goal.is_some());
+        let goals: Vec<GoalStatus> =
+            survey.board.entries.iter().map(|entry| GoalStatus::new(entry, run.as_ref(), held)).collect();
+        let mut status = Self {
+            schema: SCHEMA,
+            plan: survey.name.clone(),
+            title: survey.plan.title.clone(),
+            up_next: goals.iter().find(|goal| goal.state == State::Ready).map(|goal| goal.id.clone()),
+            goals,
+            problems: survey.problems.clone(),
+            changed_terms: survey.board.changed_terms.clone(),
+            paused: held.paused,
+            interrupted: held.working && run.is_none(),
+            run,
+            next: None,
+        };
+        status.next = status.next_command(survey);
+        status
+    }
+
+    pub fn goal(&self, id: &str) -> Option<&GoalStatus> {
+        self.goals.iter().find(|goal| goal.id == id)
+    }
+
+    fn next_command(&self, survey: &Survey) -> Option<String> {
+        let first = |state| self.goals.iter().find(|goal| goal.state == state);
+        let is_unconfirmed = |entry: &Entry| {
+            !entry.confirmed && matches!(entry.state, State::Draft | State::Changed | State::Unverified)
+        };
+        let is_at_work = self.run.as_ref().is_some_and(|run| {
+            !matches!(run.activity, Activity::Blocked | Activity::Paused | Activity::Idle)
+        });
+        let command = if survey.has_errors() || self.goals.is_empty() {
+            "goals check".to_owned()
+        } else if first(State::Changed).is_some() || !self.changed_terms.is_empty() {
+            "goals ready".to_owned()
+        } else if self.paused {
+            "resume".to_owned()
+        } else if is_at_work {
+            "watch".to_owned()
+        } else if let Some(goal) = first(State::Blocked) {
+            let has_options = goal.question.as_ref().is_some_and(|question| !question.options.is_empty());
+            if has_options { "goal decide".to_owned() } else { format!("goal resume {}", goal.id) }
+        } else if survey.board.open().next().is_some() && self.run.is_none() {
+            "run".to_owned()
+        } else if survey.board.entries.iter().any(is_unconfirmed) {
+            "goals ready".to_owned()
+        } else {
+            first(State::Done).map(|_| "verify".to_owned())?
+        };
+        Some(format!("glla {command}"))
+    }
+}
+
+impl GoalStatus {
+    fn new(entry: &Entry, run: Option<&Live>, held: &Held) -> Self {
+        let goal = &entry.goal;
+        let question = held.questions.get(&goal.id).filter(|_| entry.is_open()).cloned();
+        let is_in_gate = run.is_some_and(|run| run.gate.is_some() && run.goal.as_ref() == Some(&goal.id));
+        let state = match entry.state {
+            State::Ready | State::Active | State::Blocked | State::Unverified
+                if is_in_gate && entry.confirmed =>
+            {
+                State::Auditing
+            }
+            State::Ready | State::Active if question.is_some() => State::Blocked,
+            state => state,
+        };
+        Self {
+            position: goal.position,
+            id: goal.id.clone(),
+            kind: goal.kind,
+            title: goal.title.clone(),
+            state,
+            line: goal.line,
+            contract: goal.contract.hash.clone(),
+            verify: goal.verify.iter().map(|verify| verify.command.clone()).collect(),
+            tasks: goal.tasks.clone(),
+            reason: question.as_ref().map(|question| question.text.clone()).or(entry.reason.clone()),
+            criteria: goal.criteria.clone(),
+            todo: goal.todo.clone(),
+            readings: goal.readings.clone(),
+            base: entry.base.clone(),
+            commit: entry.closed.as_ref().and_then(|closed| closed.commit.clone()),
+            already_passing: entry.base.iter().flat_map(|_| held.already_passing.clone()).collect(),
+            question,
+        }
+    }
+}

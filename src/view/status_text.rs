@@ -1,0 +1,148 @@
+//! `status` for a person.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::style::{self, FAINT, NOTABLE, STRONG, paint};
+use super::{GoalStatus, Status};
+use crate::event::{Activity, Live};
+use crate::plan::{Kind, Severity};
+use crate::store::{Entry, State};
+use crate::{text, units};
+
+const MARGIN: &str = "       ";
+const OPEN_TASKS: usize = 8;
+const PROBLEMS: usize = 10;
+
+impl Status {
+    pub fn text(&self) -> String {
+        let done = self.goals.iter().filter(|goal| goal.state == State::Done).count();
+        let title = paint(STRONG, text::one_line(self.title.as_ref().unwrap_or(&self.plan), 200));
+        let heading = format!(
+            "{title} {}",
+            paint(FAINT, format!("({}; {done} of {} done)", self.plan, self.goals.len()))
+        );
+        let problems = self.problems.iter().take(PROBLEMS).map(|problem| {
+            let (style, level) = if problem.severity == Severity::Error {
+                (style::BAD, "error")
+            } else {
+                (NOTABLE, "warning")
+            };
+            format!(
+                "{}: {}:{}: {}",
+                paint(style, level),
+                self.plan,
+                problem.line,
+                text::printable(&problem.message)
+            )
+        });
+        let goals = self.goals.iter().flat_map(GoalStatus::lines);
+        let parts: [Vec<String>; 4] = [vec![heading], goals.collect(), problems.collect(), self.footer()];
+        parts
+            .into_iter()
+            .filter(|lines| !lines.is_empty())
+            .map(|lines| lines.join("\n"))
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    }
+
+    /// One goal, with its contract.
+    pub fn goal_text(&self, entry: &Entry) -> String {
+        let row = self.goal(&entry.goal.id).map(GoalStatus::lines).unwrap_or_default().join("\n");
+        format!(
+            "{row}\n\n{}\n\n{}",
+            style::indented(&entry.goal.contract.text, MARGIN),
+            self.footer().join("\n")
+        )
+    }
+
+    fn footer(&self) -> Vec<String> {
+        let mut facts = match &self.run {
+            Some(run) => run_facts(run),
+            None if self.paused => vec![("Now", "paused".to_owned())],
+            None if self.interrupted => vec![("Now", "idle: the last run was interrupted".to_owned())],
+            None => vec![("Now", "idle: no run".to_owned())],
+        };
+        if !self.changed_terms.is_empty() {
+            facts.push((
+                "Changed",
+                format!("{}, since the plan was confirmed", self.changed_terms.join(", ")),
+            ));
+        }
+        facts.extend(
+            self.up_next.as_ref().and_then(|id| self.goal(id)).map(|goal| ("Up next", goal.title.clone())),
+        );
+        facts.extend(self.next.clone().map(|command| ("Next", command)));
+        facts
+            .into_iter()
+            .map(|(label, fact)| {
+                format!("{} {}", paint(FAINT, format!("{label:>8}")), text::one_line(&fact, 600))
+            })
+            .collect()
+    }
+}
+
+impl GoalStatus {
+    /// Its row, and under it whatever is open.
+    pub fn lines(&self) -> Vec<String> {
+        let state = paint(style::of_state(self.state), format!("{:10}", self.state.name()));
+        let kind = if self.kind == Kind::Loop { "loop: " } else { "" };
+        let row = format!(
+            "{:>4}. {state} {kind}{} {}",
+            self.position,
+            text::one_line(&self.title, 200),
+            paint(FAINT, format!("({})", self.id))
+        );
+        let mut details: Vec<String> = self.reason.iter().chain(&self.readings).cloned().collect();
+        if let Some(question) = &self.question {
+            details.extend(
+                question
+                    .options
+                    .iter()
+                    .zip(1..)
+                    .map(|(option, number): (_, u32)| format!("  {number}) {option}")),
+            );
+            details.extend(question.recommended.iter().map(|choice| format!("  recommended: {choice}")));
+        }
+        if self.base.is_some() {
+            details.extend(self.already_passing.iter().map(|command| {
+                format!("`{command}` already passed at the base, so it proves nothing alone")
+            }));
+            details.extend(self.todo.iter().map(|item| format!("todo: {item}")));
+            details.extend(
+                self.tasks
+                    .iter()
+                    .filter(|task| !task.done)
+                    .take(OPEN_TASKS)
+                    .map(|task| format!("[ ] {}", task.text)),
+            );
+        }
+        [row].into_iter().chain(details.iter().map(|detail| style::indented(detail, MARGIN))).collect()
+    }
+}
+
+fn run_facts(run: &Live) -> Vec<(&'static str, String)> {
+    let now = Timestamp::now();
+    let activity = match (run.activity, run.until) {
+        (Activity::Waiting, Some(until)) => format!("waiting until {} for {}", style::at(until), run.detail),
+        (Activity::Waiting, None) => format!("waiting for {}", run.detail),
+        (activity, _) => format!("{}: {}", activity.name(), run.detail),
+    };
+    let mut facts = vec![("Now", activity)];
+    if let Some(goal) = &run.goal {
+        let time = units::span(Duration::try_from_secs_f64(run.effort.seconds).unwrap_or_default());
+        let (rounds, turns) = (
+            text::count(run.effort.rounds as usize, "round"),
+            text::count(run.effort.turns as usize, "worker turn"),
+        );
+        facts.push(("Goal", format!("{goal}: {time}, {rounds}, {turns}, {}", run.effort.usage)));
+    }
+    if let Some(last) = run.last_output {
+        let tool = run.last_tool.as_ref().map(|tool| format!("; last tool: {tool}")).unwrap_or_default();
+        facts.push(("Output", format!("{} ago{tool}", style::between(now, last))));
+    }
+    let elapsed = run.started.map(|started| style::between(now, started)).unwrap_or_default();
+    facts.push(("Run", format!("pid {}, {elapsed}, {}", run.pid, run.usage)));
+    facts
+}

@@ -1,0 +1,55 @@
+//! Colours. The output streams drop them off a terminal and under `NO_COLOR`.
+
+use std::fmt::Display;
+
+use anstyle::{AnsiColor, Style};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::store::State;
+use crate::{text, units};
+
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const NOTABLE: Style = AnsiColor::Yellow.on_default();
+pub const LIVE: Style = AnsiColor::Cyan.on_default();
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+
+/// Styles text, after taking out any control codes of its own.
+pub fn paint(style: Style, words: impl Display) -> String {
+    format!("{style}{}{style:#}", text::printable(&words.to_string()))
+}
+
+pub fn of_state(state: State) -> Style {
+    match state {
+        State::Done => GOOD,
+        State::Active | State::Auditing => LIVE,
+        State::Blocked | State::Changed => BAD,
+        State::Unverified | State::Accepted => NOTABLE,
+        State::Draft | State::Cancelled => FAINT,
+        State::Ready => Style::new(),
+    }
+}
+
+/// The time between two moments, in either order.
+pub fn between(one: Timestamp, other: Timestamp) -> String {
+    units::span(one.duration_since(other).unsigned_abs())
+}
+
+/// A moment to come, by the person's clock.
+pub fn at(time: Timestamp) -> String {
+    format!(
+        "{} (in {})",
+        time.to_zoned_datetime(TimeZone::system()).strftime("%a %H:%M:%S"),
+        between(time, Timestamp::now().min(time))
+    )
+}
+
+pub fn indented(words: &str, margin: &str) -> String {
+    text::printable(words)
+        .lines()
+        .map(|line| format!("{margin}{line}").trim_end().to_owned())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
