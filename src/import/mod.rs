@@ -76,6 +76,7 @@ impl Import {
         }
         let mut taken: HashSet<String> = plan.goals.iter().map(|goal| goal.id.to_lowercase()).collect();
         let mut last_suffix: HashMap<String, usize> = HashMap::new();
+        let mut reworded = HashSet::new();
         let mut goals = Vec::new();
         for item in self.items.iter().filter(|item| !item.done) {
             let (id, title) = (item.goal.id(), title_key(&item.goal.title));
@@ -87,7 +88,9 @@ impl Import {
                 goal.source.is_none() && goal.id != plan::slug(&goal.title) && title_key(&goal.title) != title
             };
             if source.into_iter().chain([&title]).any(|key| claim(key).is_some())
-                || (item.goal.id.is_none() && plan.goal(&id).is_some_and(is_reworded))
+                || (item.goal.id.is_none()
+                    && plan.goal(&id).is_some_and(is_reworded)
+                    && reworded.insert(id.clone()))
             {
                 continue;
             }

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use crate::error::{Error, Result};
 use crate::plan::NewGoal;
-use crate::plan::syntax::{checkbox, code_span, fence, list_item, split_lines, without_ending};
+use crate::plan::syntax::{checkbox, code_span, fence, is_rule, list_item, split_lines, without_ending};
 use crate::text::{printable, squeeze};
 
 /// Whether the text has a `Done when:` clause. The words alone, with no colon, are not one.
@@ -72,7 +72,7 @@ pub(super) fn add_clause(goal: &mut NewGoal, clause: &str) {
         is_out_of_scope = if introduces { is_exclusion } else { is_out_of_scope };
         if is_exclusion || (is_out_of_scope && !item.is_empty()) {
             goal.context.push(line.to_owned());
-        } else if !introduces {
+        } else if !introduces && !is_rule(line) {
             add_criterion(goal, item);
         }
     }

@@ -165,6 +165,11 @@ impl Role {
 }
 
 impl<'a> Entry<'a> {
+    /// Whether its text is one line of inline Markdown.
+    pub fn is_sentence(&self) -> bool {
+        matches!(self.shape, Shape::Bullet | Shape::Paragraph)
+    }
+
     pub fn is_fence(&self) -> bool {
         matches!(self.line.form, Form::Fence { .. })
     }
@@ -289,8 +294,7 @@ impl Nesting {
         self.written = None;
         let in_tasks = self.tasks.is_some_and(is_in);
         let in_list = self.field.as_ref().is_some_and(|field| field.holds_list() && is_in(field.indent));
-        let labelled =
-            matches!(entry.shape, Shape::Bullet | Shape::Paragraph).then(|| key(&entry.text, kind));
+        let labelled = entry.is_sentence().then(|| key(&entry.text, kind));
         match labelled.flatten() {
             Some((key, expects_list)) if key.is_contract() => {
                 let field = OpenField { key, indent, expects_list, children: Children::NoneYet };
@@ -335,6 +339,8 @@ impl OpenField {
         let (takes, children) = match (entry.shape, self.children) {
             (_, Children::Level { .. }) if indent >= self.indent + NESTED => (true, self.children),
             _ if indent >= self.indent + NESTED => (!boxed || self.holds_list(), Children::Nested),
+            // A tab after three spaces is only one column deeper.
+            _ if indent > self.indent && self.expects_list => (true, Children::Nested),
             (Shape::Code, Children::NoneYet) => (true, Children::Nested),
             (Shape::Bullet, Children::NoneYet) => {
                 let is_listed = self.expects_list && (!boxed || self.key == Key::DoneWhen);

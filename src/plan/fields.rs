@@ -6,7 +6,7 @@ use super::block::{Entry, Key, NESTED, Role, Shape};
 use super::canonical::Hasher;
 use super::escape::unescape;
 use super::problem::{Fault, Problems};
-use super::syntax::{self, code_span};
+use super::syntax::{self, Label, code_span};
 use super::{Contract, Goal, Kind, Mark, Task, Verify, globs, ids, loops, near_miss, write};
 use crate::text::one_line;
 use crate::units;
@@ -93,8 +93,7 @@ impl Reader<'_> {
 
     fn prose(&mut self, entries: &[&Entry]) {
         for entry in entries {
-            let is_text = matches!(entry.shape, Shape::Bullet | Shape::Paragraph);
-            match syntax::label(&entry.text).filter(|label| is_text && label.name.split(' ').count() <= 3) {
+            match own_label(entry) {
                 Some(label) => {
                     self.hasher.exact("label", &label.name);
                     self.hasher.inline("text", &label.value);
@@ -143,7 +142,7 @@ impl Reader<'_> {
 
     fn verify(&mut self, once: bool, group: &[&Entry]) {
         let field = group[0];
-        let before = self.goal.verify.len();
+        let (before, earlier_criteria) = (self.goal.verify.len(), self.criteria[2].len());
         let mut after_script = false;
         for (at, entry) in group.iter().enumerate().filter(|(_, entry)| !entry.text.is_empty()) {
             // Code that follows a command or a remark about it is its expected output, not a script.
@@ -164,7 +163,11 @@ impl Reader<'_> {
                 None => self.hash("value", entry),
             }
             if entry.shape == Shape::Code && !is_script {
-                self.criteria[2].push(write::fenced("", &entry.text));
+                let code = write::fenced("", &entry.text);
+                match self.criteria[2][earlier_criteria..].last_mut() {
+                    Some(remark) => remark.extend(["\n", &code]),
+                    None => self.criteria[2].push(code),
+                }
             } else if prose.contains(char::is_alphanumeric) {
                 self.criteria[2].push(entry.text.clone());
             }
@@ -270,6 +273,11 @@ impl Reader<'_> {
     }
 }
 
+/// A short label of the person's own, such as `Note:`.
+fn own_label<'e>(entry: &'e Entry) -> Option<Label<'e>> {
+    syntax::label(&entry.text).filter(|label| entry.is_sentence() && label.name.split(' ').count() <= 3)
+}
+
 fn is_placeholder(evidence: &str) -> bool {
     evidence.trim_start_matches(['*', '_']).get(..6).is_some_and(|start| start.eq_ignore_ascii_case("(empty"))
 }
@@ -297,7 +305,7 @@ fn tidy(goal: &Goal, contract: &[&Entry]) -> String {
         for line in shown.split('\n') {
             text.extend(["\n", if line.is_empty() { "" } else { &margin }, line]);
         }
-        if matches!(entry.shape, Shape::Bullet | Shape::Paragraph) {
+        if entry.is_sentence() {
             open.push(indent);
         }
     }

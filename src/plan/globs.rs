@@ -59,12 +59,15 @@ pub fn split(text: &str) -> Vec<String> {
     let unescaped = unescape(text);
     let bracketed = unescaped.strip_prefix('[').and_then(|inner| inner.strip_suffix(']'));
     let mut rest = bracketed.filter(|inner| !inner.contains(['[', ']'])).unwrap_or(&unescaped);
-    let mut items = Vec::new();
+    let (mut items, mut has_spans) = (Vec::new(), true);
     loop {
         rest = rest.trim_start_matches(is_gap);
         let Some(first) = rest.chars().next() else { return items };
         let quoted = || rest.strip_prefix(['"', '\''])?.split_once(first);
-        let (item, after) = code_span(rest).or_else(quoted).unwrap_or_else(|| {
+        // Once a run of backticks has found no partner, the search is not repeated for every later one.
+        let span = has_spans.then(|| code_span(rest)).flatten();
+        has_spans &= span.is_some() || first != '`';
+        let (item, after) = span.or_else(quoted).unwrap_or_else(|| {
             let mut depth = 0_usize;
             let end = rest.find(|letter| {
                 depth = (depth + usize::from(letter == '{')).saturating_sub(usize::from(letter == '}'));

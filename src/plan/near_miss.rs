@@ -103,7 +103,7 @@ pub fn in_block(entry: &Entry, kind: Kind, problems: &mut Problems) {
     }
     // What agents write in tasks never starts with a placeholder, but may mention one.
     let is_task = matches!(entry.role, Role::Task { .. });
-    if entry.role.is_contract() || (is_task && entry.text.starts_with('<')) {
+    if (entry.role.is_contract() && entry.is_sentence()) || (is_task && entry.text.starts_with('<')) {
         template::unfilled(&entry.line, &entry.text, problems);
     }
     let is_contract_field = || block::key(&entry.text, kind).is_some_and(|(key, _)| key.is_contract());

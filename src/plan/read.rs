@@ -129,8 +129,10 @@ fn walk(layout: &mut Layout, has_front_matter: bool, problems: &mut Problems) ->
                 if stands_as_goal && near_miss::is_open_box(line) {
                     near_miss::unlabelled(line, problems);
                 }
-                if head.is_none() && (line.is_text() || matches!(line.form, Form::Heading(_))) {
-                    template::unfilled(line, line.body(), problems);
+                // Notes and quotes may mention a placeholder, but never start with one.
+                let text = if matches!(line.form, Form::Heading(_)) { line.name() } else { line.body() };
+                if head.is_none() && text.starts_with(template::PLACEHOLDER) {
+                    template::unfilled(line, text, problems);
                 }
                 if let Some(next) = lines.get(at + 1).filter(|_| blocks.is_empty()) {
                     terms::misplaced(line, next, at == 0 && !has_front_matter, problems);

@@ -97,7 +97,12 @@ pub fn label(text: &str) -> Option<Label<'_>> {
         }
     };
     let words = name.split(|letter: char| letter.is_whitespace() || "-_*\\".contains(letter));
-    let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ").to_lowercase();
+    let mut name = String::with_capacity(name.len());
+    for word in words.filter(|word| !word.is_empty()) {
+        name.extend(
+            (!name.is_empty()).then_some(' ').into_iter().chain(word.chars().flat_map(char::to_lowercase)),
+        );
+    }
     Some(Label { name, value })
 }
 

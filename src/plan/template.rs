@@ -10,7 +10,7 @@ pub const BLANK: &str = "## Goals\n\n## Log\n";
 
 const TEMPLATE: &str = include_str!("../../templates/plan.md");
 /// How every placeholder starts, which sets it apart from `Vec<T>` and `<name>`.
-const PLACEHOLDER: &str = "<fill in:";
+pub(super) const PLACEHOLDER: &str = "<fill in:";
 
 /// The plan that `init` writes. It cannot be confirmed until its placeholders are replaced.
 pub fn template(checks: &[String], setup: Option<&str>) -> String {

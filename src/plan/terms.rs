@@ -1,5 +1,6 @@
 //! The plan's front matter.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -53,7 +54,9 @@ pub(super) fn front_matter(text: &str) -> Option<FrontMatter<'_>> {
 
 /// Reports terms that stand after a rule in the text, where they would be silently without force.
 pub(super) fn misplaced(rule: &Line, next: &Line, is_first: bool, problems: &mut Problems) {
-    if rule.body() == "---" && next.parts().any(|line| KEYS.iter().any(|key| opens(&line, key))) {
+    if rule.body() == "---"
+        && next.parts().any(|line| key_of(&line).is_some_and(|key| KEYS.contains(&&key[..])))
+    {
         match is_first {
             true => problems.error(rule, "the front matter is not closed", "end it with a line of `---`"),
             false => problems.error(
@@ -65,14 +68,17 @@ pub(super) fn misplaced(rule: &Line, next: &Line, is_first: bool, problems: &mut
     }
 }
 
-impl<'a> FrontMatter<'a> {
+impl FrontMatter<'_> {
     pub fn read(&self, text: &str, problems: &mut Problems) -> Terms {
         let mut terms = Terms::default();
         match yaml::parse::<Value>(&text[self.yaml.clone()]) {
             Ok(Value::Null) => {}
             Ok(Value::Object(map)) => {
+                let keyed = self.lines.iter().rev().filter_map(|line| Some((key_of(line)?, line)));
+                let lines: HashMap<String, &Line> = keyed.collect();
                 for (key, value) in map {
-                    let (line, name) = (self.line_of(&key), key.to_lowercase());
+                    let name = key.to_lowercase();
+                    let line = lines.get(&name).copied().unwrap_or(&self.opener);
                     if !KEYS.contains(&&name[..]) {
                         let mend = closest(&name, KEYS)
                             .map_or(format!("the keys are {}", KEYS.join(", ")), |meant| {
@@ -104,10 +110,6 @@ impl<'a> FrontMatter<'a> {
             }
         }
         terms
-    }
-
-    pub fn line_of(&self, key: &str) -> &Line<'a> {
-        self.lines.iter().find(|line| opens(line, key)).unwrap_or(&self.opener)
     }
 }
 
@@ -176,9 +178,9 @@ pub(super) fn quoted(value: &str) -> String {
     if is_plain { value.to_owned() } else { Value::from(value).to_string() }
 }
 
-pub(super) fn opens(line: &Line, key: &str) -> bool {
-    let name = line.body().split_once(':').map(|(name, _)| name.trim().trim_matches(['"', '\'']));
-    name.is_some_and(|name| name.eq_ignore_ascii_case(key))
+/// The YAML key that the line sets, in lower case.
+pub(super) fn key_of(line: &Line) -> Option<String> {
+    Some(line.body().split_once(':')?.0.trim().trim_matches(['"', '\'']).to_lowercase())
 }
 
 fn check_share(path: &str) -> Result<(), Fault> {

@@ -3,7 +3,7 @@
 use crate::plan::Severity;
 use crate::plan::lines::Line;
 use crate::plan::problem::Problems;
-use crate::plan::terms::{Terms, flow_list, front_matter, opens, quoted};
+use crate::plan::terms::{Terms, flow_list, front_matter, key_of, quoted};
 
 /// Leaves front matter that cannot be read as it is.
 pub fn add(text: String, checks: &[String], ending: &str) -> String {
@@ -33,7 +33,7 @@ pub fn add(text: String, checks: &[String], ending: &str) -> String {
     let is_code = |line: &&Line| !line.body().starts_with('#');
     let lines: Vec<_> = front.lines.iter().filter(is_code).collect();
     let margin = lines.first().map_or("", |line| line.margin());
-    match lines.iter().position(|line| line.margin() == margin && opens(line, "checks")) {
+    match lines.iter().position(|line| line.margin() == margin && key_of(line).as_deref() == Some("checks")) {
         None => splices.push((front.yaml.end, front.yaml.end, format!("{margin}{whole}"))),
         Some(at) => {
             let key = lines[at];

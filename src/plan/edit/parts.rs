@@ -63,7 +63,7 @@ impl Parts {
         let outer = self.parts[1..].iter().filter(listed).min_by_key(|part| part.indent())?.margin();
         let own = outer.strip_prefix(self.parts[0].margin()).unwrap_or(outer);
         let step = match own {
-            _ if outer.contains('\t') => "\t",
+            _ if outer.ends_with('\t') => "\t",
             "  " | "   " => "  ",
             _ => "    ",
         };
