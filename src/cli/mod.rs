@@ -10,6 +10,7 @@ mod prompt;
 mod run;
 mod status;
 mod version;
+mod watch;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -56,6 +57,8 @@ enum Command {
     Run(run::Args),
     /// Show the goals, what is happening, and what to type next
     Status,
+    /// Follow the run live, with keys to pause, guide, confirm and decide
+    Watch(watch::Args),
     /// Freeze the run after the running turn, across restarts
     Pause,
     /// Go on after a pause, a wait or a block
@@ -89,6 +92,7 @@ fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Goal(args) => goal::run(context, args),
         Command::Run(args) => run::run(context, &args),
         Command::Status => status::run(context),
+        Command::Watch(args) => watch::run(context, &args),
         Command::Pause => control::pause(context),
         Command::Resume(args) => control::resume(context, &args),
         Command::Stop => control::stop(context),

@@ -7,3 +7,4 @@ mod agent_pi;
 mod agent_pi_faults;
 mod main_job;
 mod support;
+mod watch_lines;
