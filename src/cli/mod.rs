@@ -5,6 +5,7 @@ mod control;
 mod goal;
 mod goals;
 mod init;
+pub mod measure;
 mod output;
 mod prompt;
 mod run;

@@ -15,3 +15,4 @@ pub use desk::{Proposal, check_plan, from_review, site};
 pub use machine::Stay;
 pub use request::{Answer, Request};
 pub use session::{Session, block_on, live};
+pub use signals::Signals;
