@@ -9,6 +9,7 @@ pub mod coordinator;
 pub mod error;
 pub mod event;
 pub mod import;
+pub mod pi;
 pub mod plan;
 pub mod process;
 pub mod proof;

@@ -11,6 +11,7 @@ use crate::coordinator::memory::Memory;
 use crate::coordinator::{self, Answer, Request, Session};
 use crate::error::{Error, Result};
 use crate::event::SCHEMA;
+use crate::pi::line as pi;
 use crate::store::{DEFAULT_PLAN, Project, plan_file};
 use crate::text;
 use crate::view::{Held, Question, Status, Survey, diagnostics};
@@ -107,6 +108,8 @@ impl Context {
     pub fn say(&self, message: &str) {
         if self.json {
             output::json(&json!({"schema": SCHEMA, "message": message}));
+        } else if pi::is_open() {
+            output::result(&pi::with_slashes(&text::printable(message)));
         } else {
             output::result(&text::printable(message));
         }

@@ -1,4 +1,4 @@
-//! Results go to stdout; progress and errors go to stderr. A closed pipe is no error.
+//! Results go to stdout; progress and errors go to stderr. A closed pipe is no error. Inside pi, all goes to pi.
 
 use std::io::Write;
 
@@ -6,25 +6,39 @@ use serde::Serialize;
 
 use crate::error::Error;
 use crate::event::{Event, Stamped, Step, Verdict};
+use crate::pi::line::{self as pi, Message};
 use crate::text;
 use crate::view::progress;
 use crate::view::style::{BAD, STRONG, paint};
 
 pub fn result(text: &str) {
+    if pi::is_open() {
+        return pi::send(&Message::Text { text });
+    }
     writeln!(anstream::stdout().lock(), "{text}").ok();
 }
 
 /// False once nobody reads any more.
 pub fn json(value: &impl Serialize) -> bool {
     let line = serde_json::to_string(value).unwrap_or_default();
+    if pi::is_open() {
+        result(&line);
+        return true;
+    }
     writeln!(std::io::stdout().lock(), "{line}").is_ok()
 }
 
 pub fn note(text: &str) {
+    if pi::is_open() {
+        return result(text);
+    }
     writeln!(anstream::stderr().lock(), "{text}").ok();
 }
 
 pub fn error(error: &Error) {
+    if pi::is_open() {
+        return pi::send(&Message::Error { text: &pi::with_slashes(&text::printable(&error.to_string())) });
+    }
     note(&format!("{} {}", paint(BAD.bold(), "error:"), text::printable(&error.message)));
     if let Some(hint) = &error.hint {
         note(&format!("{} {}", paint(STRONG, "hint:"), text::printable(hint)));

@@ -1,0 +1,72 @@
+//! The line between a command and the pi extension that started it: JSON out on stdout, answers in on stdin.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Message<'a> {
+    Text {
+        text: &'a str,
+    },
+    Error {
+        text: &'a str,
+    },
+    Confirm {
+        question: &'a str,
+        default: bool,
+    },
+    Select {
+        question: &'a str,
+        choices: &'a [String],
+        default: usize,
+    },
+    Input {
+        question: &'a str,
+    },
+    /// The command wants a draft, which the main conversation is to make.
+    Draft {
+        kind: &'a str,
+        research: bool,
+        request: &'a str,
+        plan: Option<&'a Path>,
+        starts: bool,
+    },
+}
+
+// Not a variable of the environment, which the run and its checks would inherit.
+static IS_OPEN: AtomicBool = AtomicBool::new(false);
+
+/// From now on, all that this process prints or asks goes to the extension.
+pub fn open() {
+    IS_OPEN.store(true, Ordering::Relaxed);
+}
+
+pub fn is_open() -> bool {
+    IS_OPEN.load(Ordering::Relaxed)
+}
+
+pub fn send(message: &Message) {
+    writeln!(io::stdout().lock(), "{}", serde_json::to_string(message).unwrap_or_default()).ok();
+}
+
+/// `None` if the dialog was dismissed, or pi is gone.
+pub fn ask<T: DeserializeOwned>(question: &Message) -> Option<T> {
+    send(question);
+    serde_json::from_str(&io::stdin().lines().next()?.ok()?).ok()
+}
+
+/// The same words, with the commands that they name as they are typed in pi.
+pub fn with_slashes(words: &str) -> String {
+    let mut parts = words.split("`glla ");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |words, command| {
+        let name = command.split([' ', '`']).next().unwrap_or_default();
+        let prefix = if super::OWN_COMMANDS.contains(&name) { "`/" } else { "`/glla " };
+        words + prefix + command
+    })
+}
