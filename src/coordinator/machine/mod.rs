@@ -11,6 +11,8 @@ mod marks;
 mod orders;
 mod outages;
 mod queue;
+#[cfg(test)]
+mod simulation;
 mod steps;
 mod turns;
 

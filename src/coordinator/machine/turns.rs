@@ -7,7 +7,7 @@ use crate::agent::{Decision, Report};
 use crate::coordinator::job::{Done, Lane, Leftovers, Replied, Task};
 use crate::coordinator::memory::{Attempt, Phase, TurnEnd, push_capped};
 use crate::coordinator::outage::after;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::event::{Event, Role, Step};
 use crate::plan::{Edit, Section};
 use crate::process::Process;
@@ -202,7 +202,11 @@ impl Machine {
                 || (entry.confirmed && entry.goal.contract.hash != attempt.contract)
                 || self.memory.blocks.contains_key(&goal)
         });
-        if self.stopping.is_some() || is_outdated || self.order_needs_quiet(&goal) {
+        let is_overruled = self.order_needs_quiet(&goal);
+        if is_overruled {
+            self.fail_errand(Error::refused("another command took over this goal"));
+        }
+        if self.stopping.is_some() || is_outdated || is_overruled {
             self.interrupt(Lane::Main);
             self.interrupt(Lane::LookIn);
         } else if is_workers {
@@ -225,7 +229,8 @@ impl Machine {
         let is_free = self.look_in.is_none()
             && !self.memory.paused
             && self.job.as_ref().is_some_and(|job| !job.interrupted);
-        match due.filter(|_| is_free && !self.chain(Role::Supervisor).is_empty()) {
+        let is_promised = self.board().is_some_and(|board| board.broken_promise(&attempt.id).is_none());
+match due.filter(|_| is_free && is_promised && !self.chain(Role::Supervisor).is_empty()) {
             Some(due) if due <= self.now => {
                 self.guidance_is_new = false;
                 self.start_turn(Lane::LookIn, attempt, Step::LookIn);
