@@ -11,7 +11,7 @@ mod request;
 mod session;
 mod signals;
 
-pub use desk::{Proposal, check_plan, from_review, site};
+pub use desk::{Proposal, check_plan, from_review, site, working_part};
 pub use machine::Stay;
 pub use request::{Answer, Request};
 pub use session::{Session, block_on, live};

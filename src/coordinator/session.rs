@@ -106,6 +106,11 @@ impl Session {
 
     /// An agent or a check of this worktree's run may look, but not give orders.
     pub fn refuse_agents(&self) -> Result<()> {
+        // With our extension loaded, pi's main agent is no person either. pi marks only the model's shell.
+        if ["GLLA_PI", "PI_SESSION_ID"].iter().all(|name| env::var_os(name).is_some()) {
+            return Err(Error::refused("pi's agent may not do that from its shell")
+                .hint("ask the person to type the slash command, or use a tool that proposes"));
+        }
         let is_here =
             |worktree: &Path| worktree.canonicalize().ok() == self.project.root().canonicalize().ok();
         let is_marked = env::var_os("GLLA_ROLE").is_some()

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use super::{Record, TermFiles, plan_file};
-use crate::config::{self, Settings, Source};
+use crate::config::{self, Backend, Settings, Source};
 use crate::error::{Context, Error, Result};
 use crate::repo::{Content, Repo};
 use crate::text;
@@ -110,7 +110,7 @@ impl Project {
     pub fn settings_under(&self, terms: &TermFiles) -> Result<Settings> {
         let project = terms.get(config::PROJECT_FILE);
         let project = project.map(|bytes| Source::from_bytes(config::PROJECT_FILE, bytes.to_vec()));
-        Settings::load(Source::read(&config::user_file()?)?.as_ref(), project.transpose()?.as_ref())
+        settings_with(project.transpose()?)
     }
 
     /// Whether "clean" leaves this path out: a plan, an editor's file of one, or a term.
@@ -175,8 +175,19 @@ fn locate(root: &Path, named: &Path) -> Result<(String, Option<String>)> {
 }
 
 fn working_settings(repo: &Repo) -> Result<Settings> {
-    let project = Source::read(&repo.root().join(config::PROJECT_FILE))?;
-    Settings::load(Source::read(&config::user_file()?)?.as_ref(), project.as_ref())
+    settings_with(Source::read(&repo.root().join(config::PROJECT_FILE))?)
+}
+
+fn settings_with(project: Option<Source>) -> Result<Settings> {
+    let mut settings = Settings::load(Source::read(&config::user_file()?)?.as_ref(), project.as_ref())?;
+    // Inside pi, what the settings leave open follows the main conversation.
+    let followed = |name| env::var(name).ok().filter(|value| !value.is_empty());
+    let model = followed("GLLA_PI_MODEL").filter(|model| !settings.forbids(model));
+    for spec in settings.chains.values_mut().flatten().filter(|spec| spec.backend == Backend::Pi) {
+        spec.model = spec.model.take().or(model.clone());
+        spec.thinking = spec.thinking.take().or(followed("GLLA_PI_THINKING"));
+    }
+    Ok(settings)
 }
 
 fn state_dir(repo: &Repo) -> PathBuf {

@@ -17,6 +17,7 @@ mod worktree;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+pub use briefing::working_part;
 pub use follow_up::from_review;
 pub use papers::check_plan;
 pub use proposal::Proposal;

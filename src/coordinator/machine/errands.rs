@@ -24,6 +24,10 @@ pub struct Errand {
 impl Machine {
     pub(super) fn begin_errand(&mut self, ticket: Option<Ticket>, entry: &Entry, signs_off: bool) -> bool {
         self.memory.approved = None;
+        // The review checkout is about to hold something else.
+        if let Some(attempt) = self.memory.attempt.as_mut().filter(|attempt| attempt.phase.is_gate()) {
+            attempt.phase = Phase::Inspect;
+        }
         // A person who asks now is not kept waiting by an earlier outage.
         self.memory.outages.values_mut().for_each(|outage| outage.until = None);
         self.errand =

@@ -200,7 +200,7 @@ impl Machine {
         let is_outdated = attempt.zip(entry).is_some_and(|(attempt, entry)| {
             entry.base.is_none()
                 || (entry.confirmed && entry.goal.contract.hash != attempt.contract)
-                || self.memory.blocks.contains_key(&goal)
+                || self.is_blocked(entry)
         });
         let is_overruled = self.order_needs_quiet(&goal);
         if is_overruled {
@@ -230,7 +230,7 @@ impl Machine {
             && !self.memory.paused
             && self.job.as_ref().is_some_and(|job| !job.interrupted);
         let is_promised = self.board().is_some_and(|board| board.broken_promise(&attempt.id).is_none());
-match due.filter(|_| is_free && is_promised && !self.chain(Role::Supervisor).is_empty()) {
+        match due.filter(|_| is_free && is_promised && !self.chain(Role::Supervisor).is_empty()) {
             Some(due) if due <= self.now => {
                 self.guidance_is_new = false;
                 self.start_turn(Lane::LookIn, attempt, Step::LookIn);

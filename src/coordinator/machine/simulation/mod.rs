@@ -72,7 +72,10 @@ fn the_six_rules_hold_through_random_histories() {
                         let mut again = History { trace: Some(Vec::new()), ..start() };
                         panic::catch_unwind(panic::AssertUnwindSafe(|| again.live())).ok();
                         let trace = again.trace.unwrap_or_default();
-                        panic!("seed {seed} breaks a rule:\n{}", trace[trace.len().saturating_sub(200)..].join("\n"));
+                        panic!(
+                            "seed {seed} breaks a rule:\n{}",
+                            trace[trace.len().saturating_sub(200)..].join("\n")
+                        );
                     }
                 }
             });
