@@ -133,6 +133,8 @@ fn probe(context: &Context, settings: &Settings) -> Result<()> {
 /// The inner error is a coordinator that is already at work.
 fn work(context: &Context, stay: Stay, detach: bool) -> Result<Result<(), Live>> {
     offer_to_commit(context)?;
+    // Inside pi the run must outlive pi.
+    let detach = detach || crate::pi::line::is_open();
     let ending = if detach { start_in_background(context, stay)? } else { context.session()?.run(stay)? };
     Ok(ending.map(|message| context.say(&message)))
 }

@@ -8,6 +8,7 @@ use std::{env, fs};
 use super::{Record, TermFiles, plan_file};
 use crate::config::{self, Backend, Settings, Source};
 use crate::error::{Context, Error, Result};
+use crate::event::Role;
 use crate::repo::{Content, Repo};
 use crate::text;
 
@@ -183,9 +184,13 @@ fn settings_with(project: Option<Source>) -> Result<Settings> {
     // Inside pi, what the settings leave open follows the main conversation.
     let followed = |name| env::var(name).ok().filter(|value| !value.is_empty());
     let model = followed("GLLA_PI_MODEL").filter(|model| !settings.forbids(model));
-    for spec in settings.chains.values_mut().flatten().filter(|spec| spec.backend == Backend::Pi) {
-        spec.model = spec.model.take().or(model.clone());
-        spec.thinking = spec.thinking.take().or(followed("GLLA_PI_THINKING"));
+    for role in Role::ALL {
+        let mut chain = settings.chain(role.name());
+        for spec in chain.iter_mut().filter(|spec| spec.backend == Backend::Pi) {
+            spec.model = spec.model.take().or(model.clone());
+            spec.thinking = spec.thinking.take().or(followed("GLLA_PI_THINKING"));
+        }
+        settings.chains.insert(role.name().to_owned(), chain);
     }
     Ok(settings)
 }
