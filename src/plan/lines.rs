@@ -9,6 +9,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use super::syntax::{self, dedent, fence, list_item, split_lines, width, without_ending};
+use super::{Kind, block};
 
 /// A line that is not blank. Code, a comment or an underlined heading counts as one.
 #[derive(Debug, Clone, Copy)]
@@ -176,10 +177,13 @@ fn classify(lines: &[Line], region: Option<&Region>) -> (Form, usize) {
         _ if syntax::is_rule(body) || is_link_definition(body) => (Form::Aside, 1),
         Some(Form::IndentedCode) if list_item(body).is_some() => (Form::Overindented, 1),
         Some(Form::IndentedCode) if region.is_some_and(|(range, _)| range.start >= lines[0].start) => {
-            // Fields may follow a paragraph that is indented as deeply as they are.
+            // Fields may follow a paragraph that is indented far enough to be code.
             let length = region_length();
-            let is_code =
-                |line: &&Line| line.indent() > lines[0].indent() || list_item(line.body()).is_none();
+            let is_code = |line: &&Line| {
+                list_item(line.body()).is_none_or(|(_, text)| {
+                    line.indent() > lines[0].indent() && block::key(text, Kind::Loop).is_none()
+                })
+            };
             (Form::IndentedCode, lines[..length].iter().take_while(is_code).count())
         }
         Some(Form::Html) => (Form::Html, 1),

@@ -189,3 +189,10 @@ fn a_new_goal_reads_back_as_it_was_given() {
     assert_eq!(read.criteria, new.done_when);
     assert_eq!(commands(&read), new.verify);
 }
+
+#[test]
+fn a_field_after_indented_code_is_no_part_of_it() {
+    let text = "100. [ ] goal: a\n\n    code\n";
+    let blocked = goal(&apply(text, &[Edit::Blocked { id: "a".into(), reason: Some("why".into()) }]));
+    assert_eq!((blocked.blocked.as_deref(), blocked.contract), (Some("why"), goal(text).contract));
+}
