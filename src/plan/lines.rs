@@ -174,6 +174,11 @@ fn classify(lines: &[Line], region: Option<&Region>) -> (Form, usize) {
     }
     match form {
         Some(heading @ Form::Heading(_)) => (heading, region_length()),
+        // The fence opened inside what was read here as a comment, so it hides nothing.
+        Some(Form::Fence { .. }) => match syntax::heading(body) {
+            Some((level, _)) => (Form::Heading(level), 1),
+            None => classify(lines, None),
+        },
         _ if syntax::is_rule(body) || is_link_definition(body) => (Form::Aside, 1),
         Some(Form::IndentedCode) if list_item(body).is_some() => (Form::Overindented, 1),
         Some(Form::IndentedCode) if region.is_some_and(|(range, _)| range.start >= lines[0].start) => {

@@ -204,3 +204,9 @@ fn the_template_is_refused_until_it_is_filled() {
         assert_eq!((plan.goals.len(), &plan.problems[..], plan.sections.len()), (1, &[][..], 7));
     }
 }
+
+#[test]
+fn a_fence_in_a_comment_hides_no_heading() {
+    let plan = Plan::parse("- [ ] goal: a\n  <!--\n~~~\n  -->\n## Log\n- note\n");
+    assert_eq!((&plan.goals[0].contract.text[..], plan.section(Section::Log)), ("goal: a", Some("- note")));
+}
