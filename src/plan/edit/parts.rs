@@ -147,6 +147,12 @@ impl Parts {
                 (format!("{}{}", label.margin(), self.style().step), "1.".to_owned())
             }
         };
+        // Prose that is indented further would become part of the new task.
+        let prose = self
+            .parts
+            .get(last + 1)
+            .filter(|next| next.role == Role::Prose && next.indent() > width(&margin));
+        let margin = prose.map_or(margin, |prose| prose.margin().to_owned());
         for (at, (_, task)) in (last + 1..).zip(tasks) {
             self.insert(at, Role::Task { done: false }, &task, &format!("{margin}{marker} [ ] {task}\n"));
             marker = next_marker(&marker);

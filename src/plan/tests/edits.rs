@@ -196,3 +196,10 @@ fn a_field_after_indented_code_is_no_part_of_it() {
     let blocked = goal(&apply(text, &[Edit::Blocked { id: "a".into(), reason: Some("why".into()) }]));
     assert_eq!((blocked.blocked.as_deref(), blocked.contract), (Some("why"), goal(text).contract));
 }
+
+#[test]
+fn a_new_task_takes_in_no_prose() {
+    let text = "- [ ] goal: a\n- [ ] outer\n    - [ ] inner\n prose\n";
+    let edited = goal(&apply(text, &[Edit::AddTasks { id: "a".into(), tasks: strings(["new"]) }]));
+    assert_eq!((&edited.tasks[2].text[..], edited.contract), ("new", goal(text).contract));
+}
