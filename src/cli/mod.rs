@@ -2,6 +2,7 @@
 
 mod context;
 mod control;
+mod draft;
 mod goal;
 mod goals;
 mod init;

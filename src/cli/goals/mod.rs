@@ -4,14 +4,21 @@ mod check;
 pub mod ready;
 mod steer;
 
-use super::Context;
 use super::run::Start;
+use super::{Context, draft};
 use crate::coordinator::Request;
 use crate::error::Result;
 use crate::event::Role;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
+    /// Draft a plan in an interview with an agent
+    Draft {
+        /// What you want, in your own words
+        text: Vec<String>,
+        #[command(flatten)]
+        start: Start,
+    },
     /// Report the plan's problems with line and column; run nothing
     Check,
     /// Check the plan, show what is new, confirm it, and start the run
@@ -56,6 +63,9 @@ pub struct Model {
 
 pub fn run(context: &Context, command: Command) -> Result<()> {
     match command {
+        Command::Draft { text, start } => {
+            draft::run(context, draft::Kind::Plan, &text.join(" "), false, start)
+        }
         Command::Check => check::run(context),
         Command::Ready(start) => ready::run(context, start),
         Command::Review(goal) => context.order(Request::Review { id: goal.id(context)? }),
