@@ -8,3 +8,5 @@ pub mod pi;
 // Each helper serves some of the test modules, and not every build has them all.
 #[allow(dead_code)]
 pub mod sandbox;
+#[allow(dead_code)]
+pub mod terminal;
