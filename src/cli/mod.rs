@@ -8,6 +8,7 @@ mod goals;
 mod init;
 pub mod measure;
 mod output;
+mod pi;
 mod prompt;
 mod run;
 mod status;
@@ -71,6 +72,9 @@ enum Command {
     Cancel,
     /// Cancel every open goal and clear the live state, keeping history
     Wipe,
+    /// Install or remove the extension for pi
+    #[command(subcommand, after_help = "Examples:\n  glla pi install\n  glla pi uninstall")]
+    Pi(pi::Command),
     /// Print the version
     Version,
 }
@@ -100,6 +104,7 @@ fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Stop => control::stop(context),
         Command::Cancel => goal::cancel::live(context),
         Command::Wipe => goal::cancel::wipe(context),
+        Command::Pi(command) => pi::run(context, command),
         Command::Version => version::run(context),
     }
 }

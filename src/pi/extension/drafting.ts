@@ -1,0 +1,213 @@
+// Plan mode: the main agent is the drafter. The binary keeps the draft; this is its conversation and its menu.
+
+import { type Binary, Refusal } from "./binary.ts";
+import { converse, type DraftRequest } from "./dialogs.ts";
+import type { Feed } from "./feed.ts";
+import { type Host, printable } from "./host.ts";
+
+export const PROPOSE_TOOL = "ProposeDraft";
+
+/** As `glla draft-step` prints it. */
+interface Draft {
+  open: boolean;
+  kind: string;
+  request: string;
+  path: string;
+  instructions: string;
+  may_propose: boolean;
+  proposed: boolean;
+  edited: boolean;
+  plan: string;
+  notes: string[];
+}
+
+/** The flags that the draft was asked for with. */
+type Flags = Pick<DraftRequest, "plan" | "starts">;
+
+/** A session entry: this conversation is drafting, or with `null` no longer is. A reload goes by the last one. */
+const MARK = "glla-draft";
+
+export class Drafting {
+  readonly #host: Host;
+  readonly #binary: Binary;
+  readonly #feed: Feed;
+  #flags: Flags = { plan: null, starts: true };
+  #draft: Draft | undefined;
+  #hasNewProposal = false;
+  #wasSentBack = false;
+
+  constructor(host: Host, binary: Binary, feed: Feed) {
+    this.#host = host;
+    this.#binary = binary;
+    this.#feed = feed;
+    const { pi } = host;
+    pi.on("session_start", async (_event, context) => {
+      const mark = context.sessionManager
+        .getBranch()
+        .findLast((entry) => entry.type === "custom" && entry.customType === MARK);
+      if (mark?.type !== "custom" || !mark.data) return;
+      this.#flags = mark.data as Flags;
+      await host.attempt(() => this.#step(["show"]));
+    });
+    pi.on("input", async (event) => {
+      if (event.source === "extension" || !this.#draft || event.text.trim() === "") return;
+      this.#wasSentBack = false;
+      await host.attempt(async () => {
+        // It may have been confirmed or cancelled from another terminal.
+        if ((await this.#step(["show"])).open) await this.#step(["reply", "-"], event.text);
+      });
+    });
+    // In the system prompt they survive a compaction, and stay out of the session that the supervisor is forked from.
+    pi.on("before_agent_start", (event) =>
+      this.#draft ? { systemPrompt: `${event.systemPrompt}\n\n${this.#draft.instructions}` } : undefined,
+    );
+    pi.on("agent_settled", (event) => {
+      if (this.#draft && !event.aborted) void host.attempt(() => this.#afterTurn());
+    });
+  }
+
+  /** The one file that the agent may write, in plan mode. */
+  get path(): string | undefined {
+    return this.#draft?.path;
+  }
+
+  async begin(wanted: DraftRequest): Promise<void> {
+    if (!this.#host.context.hasUI) throw new Error("Drafting needs a person to answer. Start pi without `-p`.");
+    this.#flags = { plan: wanted.plan, starts: wanted.starts };
+    const earlier = await this.#call<Draft>(["show"]);
+    if (earlier.open && !(await this.#givesWay(earlier, wanted.request))) return;
+    const research = wanted.research ? ["--research"] : [];
+    await this.#step(["begin", wanted.kind, ...research, "-"], wanted.request);
+    this.#host.pi.appendEntry(MARK, this.#flags);
+    this.#tell(wanted.request || `Help me draft a ${wanted.kind}.`);
+  }
+
+  async noteWrite(): Promise<void> {
+    await this.#step(["writing"]);
+  }
+
+  async propose(markdown: string | undefined): Promise<void> {
+    await this.#step(markdown?.trim() ? ["propose", "-"] : ["propose"], markdown);
+    this.#hasNewProposal = true;
+  }
+
+  /** Prints the whole plan, and asks what to do with it. */
+  async menu(): Promise<void> {
+    const host = this.#host;
+    for (let draft = await this.#step(["show"]); draft.open; draft = await this.#step(["show"])) {
+      const isPlan = draft.kind === "plan";
+      const notes = draft.notes.map((note) => host.context.ui.theme.fg("warning", printable(`note: ${note}`)));
+      if (draft.proposed) host.say([printable(draft.plan).trimEnd(), "", ...notes].join("\n"));
+      const agreed = isPlan ? ["Ready", "Ready (compact)"] : ["Confirm"];
+      const choice = draft.proposed
+        ? await host.choose(isPlan ? "Start on this plan?" : "Confirm this draft?", [
+            ...agreed,
+            "Refine",
+            "Edit",
+            "Cancel",
+          ])
+        : await host.choose("Nothing has been proposed yet.", ["Go on drafting", "Cancel"]);
+      if (choice === "Cancel") return this.#close(["cancel"]);
+      if (choice === "Refine") {
+        const note = await host.ask((ui) => ui.editor("What should change?"));
+        if (!note?.trim()) continue;
+        await this.#step(["reply", "-"], note);
+        return this.#tell(note);
+      }
+      if (choice === "Edit") await this.#edit(draft.plan);
+      else if (choice && agreed.includes(choice)) {
+        // A save that landed while the menu was open has not been seen.
+        if ((await this.#step(["show"])).plan === draft.plan) return this.#ready(isPlan, choice === "Ready (compact)");
+        host.warn("The plan has changed since it was shown.");
+      } else return host.say("The draft stays open. Go on talking, or type /goals for its menu.");
+    }
+  }
+
+  async #givesWay(earlier: Draft, request: string): Promise<boolean> {
+    const question = `A draft is open: ${printable(earlier.request).slice(0, 100) || earlier.kind}`;
+    const choice =
+      request || !this.#draft ? await this.#host.choose(question, ["Go on with it", "Discard it"]) : "Go on with it";
+    if (choice === "Discard it") await this.#close(["cancel"]);
+    else if (choice) {
+      this.#host.pi.appendEntry(MARK, this.#flags);
+      await this.menu();
+    }
+    return choice === "Discard it";
+  }
+
+  async #afterTurn(): Promise<void> {
+    const draft = await this.#step(["show"]);
+    if (draft.open && draft.edited && draft.may_propose) {
+      try {
+        await this.propose(undefined);
+      } catch (error) {
+        // Once for each reply, so that an agent that cannot mend it does not go round for ever.
+        if (!(error instanceof Refusal) || this.#wasSentBack) throw error;
+        this.#wasSentBack = true;
+        const message = { customType: MARK, content: error.message, display: true };
+        return this.#host.pi.sendMessage(message, { triggerTurn: true, deliverAs: "followUp" });
+      }
+    }
+    if (!this.#hasNewProposal) return;
+    this.#hasNewProposal = false;
+    await this.menu();
+  }
+
+  async #edit(plan: string): Promise<void> {
+    for (let text: string | undefined = plan; ; ) {
+      text = await this.#host.ask((ui) => ui.editor("Edit the plan", text));
+      if (text === undefined) return;
+      try {
+        // pi's editor drops the last line end.
+        return void (await this.#step(["edit"], `${text.trimEnd()}\n`));
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        this.#host.warn(error.message);
+      }
+    }
+  }
+
+  async #ready(forks: boolean, compacts: boolean): Promise<void> {
+    const { context } = this.#host;
+    const session = forks ? context.sessionManager.getSessionFile() : undefined;
+    await this.#feed.attach();
+    await this.#close(["ready", "--no-start"]);
+    const flags = [...(session ? ["--fork", session] : []), ...(this.#flags.starts ? [] : ["--no-start"])];
+    await converse(this.#host, this.#binary, ["start", ...flags, ...this.#planFlag()]);
+    if (compacts) context.compact();
+  }
+
+  #tell(words: string): void {
+    this.#host.pi.sendUserMessage(words, { deliverAs: "followUp" });
+  }
+
+  async #close(args: string[]): Promise<void> {
+    this.#host.say(printable((await this.#call<{ message: string }>(args)).message));
+    this.#host.pi.appendEntry(MARK, null);
+    this.#take(undefined);
+  }
+
+  async #step(args: string[], input?: string): Promise<Draft> {
+    const draft = await this.#call<Draft>(args, input);
+    this.#take(draft.open ? draft : undefined);
+    return draft;
+  }
+
+  #call<T>(args: string[], input?: string): Promise<T> {
+    return this.#binary.json(["draft-step", ...args, ...this.#planFlag()], input);
+  }
+
+  #planFlag(): string[] {
+    return this.#flags.plan === null ? [] : [`--plan=${this.#flags.plan}`];
+  }
+
+  #take(draft: Draft | undefined): void {
+    const hasChanged = Boolean(draft) !== Boolean(this.#draft);
+    this.#draft = draft;
+    if (!hasChanged || this.#host.ended.aborted) return;
+    const { pi, context } = this.#host;
+    const others = pi.getActiveTools().filter((name) => name !== PROPOSE_TOOL);
+    pi.setActiveTools(draft ? [...others, PROPOSE_TOOL] : others);
+    context.ui.setStatus(MARK, draft && "plan mode (/goals for its menu)");
+  }
+}

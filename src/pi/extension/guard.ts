@@ -1,0 +1,67 @@
+// Keeps the main agent from writing in plan mode and during a run, and from giving glla orders at any time.
+
+import { existsSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
+import { shellRefusal } from "../../agent/shell-rule.ts";
+import type { Binary } from "./binary.ts";
+import type { Drafting } from "./drafting.ts";
+import type { Feed } from "./feed.ts";
+import type { Host } from "./host.ts";
+import { hasPlan } from "./places.ts";
+
+/** As `glla pi guard` prints it. */
+interface Verdict {
+  /** Whether a run is at work. */
+  live: boolean;
+  /** The commands that an agent may run although it must not write. */
+  commands: string[];
+  /** Why this shell command may never run. */
+  refusal: string | null;
+}
+
+const DRAFTING = "This is plan mode, in which only the plan can be written.";
+const LIVE =
+  "A glla run is working in this repository, and only its worker writes. Steer it with GuideGoalWorker, or ask " +
+  "the person to type `/glla stop`.";
+
+export function registerGuard(host: Host, binary: Binary, feed: Feed, drafting: Drafting): void {
+  const refusal = async (
+    input: Record<string, unknown>,
+    isShell: boolean,
+    folder: string,
+  ): Promise<string | undefined> => {
+    const command = isShell ? String(input.command) : "";
+    if (!drafting.path && !hasPlan(folder) && !command.includes("glla")) return undefined;
+    // Asked anew each time, since a run may have started in another terminal a moment ago.
+    const verdict = await binary
+      .json<Verdict>(["pi", "guard"], command)
+      .catch((): Verdict => ({ live: feed.isLive, commands: [], refusal: null }));
+    if (verdict.refusal) return verdict.refusal;
+    const { path } = drafting;
+    if (!path && !verdict.live) return undefined;
+    const why = path ? DRAFTING : LIVE;
+    if (isShell) {
+      const fault = shellRefusal(command, verdict.commands);
+      return fault && `${why} ${fault}`;
+    }
+    if (!path) return why;
+    const written = String(input.path)
+      .replace(/^@/, "")
+      .replace(/^~(?=\/)/, homedir());
+    if (real(resolve(folder, written)) !== real(path)) return `${why} It is ${path}.`;
+    await drafting.noteWrite();
+    return undefined;
+  };
+
+  host.pi.on("tool_call", async ({ toolName, input }, context) => {
+    if (!["edit", "write", "bash"].includes(toolName)) return undefined;
+    const reason = await refusal({ ...input }, toolName === "bash", context.cwd);
+    return reason === undefined ? undefined : { block: true, reason };
+  });
+}
+
+/** The path without links, also of a file that does not exist yet. */
+function real(path: string): string {
+  return existsSync(path) ? realpathSync(path) : join(real(dirname(path)), basename(path));
+}
