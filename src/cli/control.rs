@@ -7,6 +7,9 @@ use crate::error::Result;
 use crate::store::State;
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  glla resume
+  glla resume --detach")]
 pub struct ResumeArgs {
     #[command(flatten)]
     start: Start,

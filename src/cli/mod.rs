@@ -1,5 +1,8 @@
 //! The command line: one file per command, each with arguments in, a call, and output out.
 
+mod agents;
+mod bug;
+mod config;
 mod context;
 mod control;
 mod draft;
@@ -75,6 +78,12 @@ enum Command {
     /// Install or remove the extension for pi
     #[command(subcommand, after_help = "Examples:\n  glla pi install\n  glla pi uninstall")]
     Pi(pi::Command),
+    /// Show each agent's model, state and last activity, or a transcript
+    Agents(agents::Args),
+    /// Show every setting with its value and source, or change one
+    Config(config::Args),
+    /// Write a failure report, with secrets masked, into the state folder
+    Bug(bug::Args),
     /// Print the version
     Version,
 }
@@ -105,6 +114,9 @@ fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Cancel => goal::cancel::live(context),
         Command::Wipe => goal::cancel::wipe(context),
         Command::Pi(command) => pi::run(context, command),
+        Command::Agents(args) => agents::run(context, &args),
+        Command::Config(args) => config::run(context, &args),
+        Command::Bug(args) => bug::run(context, &args),
         Command::Version => version::run(context),
     }
 }

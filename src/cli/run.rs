@@ -2,6 +2,7 @@
 
 use std::fs::{self, OpenOptions};
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, thread};
@@ -13,13 +14,17 @@ use crate::config::Settings;
 use crate::coordinator::{self, Stay};
 use crate::error::{Context as _, Error, Result};
 use crate::event::{Live, Role};
-use crate::store::{Ledger, State, private};
+use crate::store::{Ledger, Project, State, private};
 use crate::text;
 use crate::view::style::{NOTABLE, paint};
 
 const WORKING_ROLES: [Role; 3] = [Role::Worker, Role::Supervisor, Role::Auditor];
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  glla run
+  glla run --detach
+  glla run --watch")]
 pub struct Args {
     /// Stay until `glla stop`, and take up goals as they are confirmed
     #[arg(long)]
@@ -82,6 +87,11 @@ impl Start {
         }
         Ok(())
     }
+}
+
+/// Where a background run's progress goes.
+pub fn log_path(project: &Project) -> PathBuf {
+    project.state_dir.join("run.log")
 }
 
 /// The refusals that cost nothing, before a coordinator starts.
@@ -173,7 +183,7 @@ fn start_in_background(context: &Context, stay: Stay) -> Result<Result<String, L
         return Err(Error::refused("nothing is confirmed on this branch").hint("run `glla goals ready`"));
     }
     private::prepare(&project.state_dir)?;
-    let log_path = project.state_dir.join("run.log");
+    let log_path = log_path(project);
     private::write(&log_path, b"")?;
     let log = || OpenOptions::new().append(true).open(&log_path).cannot("open the run's log");
     let mut command = Command::new(env::current_exe().cannot("find the glla program")?);

@@ -37,7 +37,7 @@ pub fn unset(text: &str, key: &str) -> Result<String> {
     Ok(edited)
 }
 
-fn require_known(key: &str) -> Result<()> {
+pub(super) fn require_known(key: &str) -> Result<()> {
     let (spelt, keys) = (one_line(&spelling(key), 80), every_key());
     if keys.contains(&spelt) {
         return Ok(());

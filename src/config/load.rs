@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::agents::{self, Agent};
+use super::edit::require_known;
 use super::keys::{KEYS, USER_ONLY};
-use super::setting::{Setting, tree};
+use super::setting::{Setting, spelling, tree};
 use super::{Settings, Source};
 use crate::error::Result;
 use crate::yaml::Node;
@@ -54,6 +55,17 @@ pub fn entries(user: Option<&Source>, project: Option<&Source>) -> Result<Vec<En
     entries.extend(
         KEYS.iter().map(|key| entry(key.name.into(), (key.show)(&settings), layers.deciding.get(key.name))),
     );
+    Ok(entries)
+}
+
+/// The entry of a key, those of a group, or that of the dropped role that the key is under.
+pub fn select(mut entries: Vec<Entry>, key: &str) -> Result<Vec<Entry>> {
+    require_known(key)?;
+    let key = spelling(key) + ".";
+    entries.retain(|entry| {
+        let other = format!("{}.", entry.key);
+        other.starts_with(&key) || key.starts_with(&other)
+    });
     Ok(entries)
 }
 

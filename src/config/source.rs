@@ -1,7 +1,8 @@
 //! Where the settings files are, and their text.
 
-use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use etcetera::base_strategy::{BaseStrategy, Xdg};
@@ -29,6 +30,26 @@ pub fn cache_dir() -> Result<PathBuf> {
     Ok(folders()?.cache_dir().join("glla"))
 }
 
+/// Replaces a settings file with `change` of it, atomically, keeping its mode and a link to it. False if it is the same.
+pub fn rewrite(path: &Path, change: impl Fn(&str) -> Result<String>) -> Result<bool> {
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let changed = || -> Result<Option<String>> {
+        let before = Source::read(&path)?.unwrap_or_default().text;
+        Ok(Some(change(&before)?).filter(|after| *after != before))
+    };
+    // A change that is refused must not leave a folder behind.
+    if changed()?.is_none() {
+        return Ok(false);
+    }
+    let (folder, action) = (path.parent().unwrap_or(&path), format!("save {}", path.display()));
+    let lock = fs::create_dir_all(folder).and_then(|()| File::open(folder)).cannot(&action)?;
+    // Where folders cannot be locked, saving is still better than refusing to.
+    lock.lock().ok();
+    let Some(text) = changed()? else { return Ok(false) };
+    replace(&path, folder, &text).cannot(&action)?;
+    Ok(true)
+}
+
 impl Source {
     /// `None` if there is no such file.
     pub fn read(path: &Path) -> Result<Option<Self>> {
@@ -54,6 +75,18 @@ impl Source {
 }
 
 const MAX_BYTES: usize = 1 << 20;
+
+fn replace(path: &Path, folder: &Path, text: &str) -> io::Result<()> {
+    let mut spare =
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    if let Ok(old) = fs::metadata(path) {
+        spare.as_file().set_permissions(old.permissions())?;
+    }
+    spare.write_all(text.as_bytes())?;
+    spare.as_file().sync_data()?;
+    spare.persist(path)?;
+    Ok(())
+}
 
 fn folders() -> Result<Xdg> {
     Xdg::new().cannot("find your home folder").map_err(|error| error.hint("set HOME"))
