@@ -41,6 +41,7 @@ impl Notifier {
             return;
         };
         let Ok(mut child) = Child::spawn(&launch) else { return };
+        child.ignore_output();
         let event = serde_json::to_string(stamped).unwrap_or_default() + "\n";
         while self.running.try_join_next().is_some() {}
         self.running.spawn_local(async move {

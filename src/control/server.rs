@@ -20,6 +20,7 @@ use crate::event::{Event, Live, Stamped};
 const MAX_CALL_BYTES: u64 = 64 << 20;
 /// How far a watcher may fall behind before it misses events.
 const BACKLOG: usize = 512;
+const POLL: Duration = Duration::from_secs(5);
 
 pub struct Server {
     path: PathBuf,
@@ -47,14 +48,14 @@ impl Server {
         Answer: Serialize + Send + Sync + 'static,
     {
         let path = socket_path(worktree_key)?;
-        fs::remove_file(&path).ok();
-        let listener = UnixListener::bind(&path).cannot(format_args!("open {}", path.display()))?;
+        let (key, mut listener) = (worktree_key.to_owned(), listen(worktree_key)?);
         let (live, current) = watch::channel(live);
         let events = broadcast::Sender::new(BACKLOG);
         let (busy, drained) = mpsc::channel(1);
         let feed = events.clone();
         let listening = tokio::spawn(async move {
-            while let Ok((stream, _)) = listener.accept().await {
+            loop {
+                let stream = accept(&mut listener, &key).await;
                 let serving = serve(stream, current.clone(), feed.subscribe(), requests.clone());
                 let busy = busy.clone();
                 tokio::spawn(async move {
@@ -82,10 +83,32 @@ impl Server {
     /// Stops listening, and gives the last answers and events a moment to arrive.
     pub async fn close(self) {
         let Self { path, listening, events, mut drained, .. } = self;
-        fs::remove_file(path).ok();
         listening.abort();
+        listening.await.ok();
+        fs::remove_file(path).ok();
         drop(events);
         tokio::time::timeout(Duration::from_secs(1), drained.recv()).await.ok();
+    }
+}
+
+fn listen(worktree_key: &str) -> Result<UnixListener> {
+    let path = socket_path(worktree_key)?;
+    fs::remove_file(&path).ok();
+    UnixListener::bind(&path).cannot(format_args!("open {}", path.display()))
+}
+
+/// The next connection. A run lasts for days, and systems sweep old files out of /tmp, so a lost socket is made again.
+async fn accept(listener: &mut UnixListener, worktree_key: &str) -> UnixStream {
+    loop {
+        tokio::select! {
+            Ok((stream, _)) = listener.accept() => return stream,
+            () = tokio::time::sleep(POLL) => {}
+        }
+        if socket_path(worktree_key).is_ok_and(|path| !path.exists())
+            && let Ok(new) = listen(worktree_key)
+        {
+            *listener = new;
+        }
     }
 }
 

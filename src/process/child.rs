@@ -63,10 +63,14 @@ impl Child {
         timeout(GRACE, self.wait()).await.unwrap_or(Exit::Stopped)
     }
 
-    /// Lets go without ending what is left in the group. Pipes that are still here are read to their end in the
-    /// background, because a job that prints to a closed pipe dies.
+    /// Lets go without ending what is left in the group.
     pub fn release(mut self) {
         self.group = None;
+        self.ignore_output();
+    }
+
+    /// Reads the pipes that are still here in the background: printing to a full one hangs, and to a closed one kills.
+    pub fn ignore_output(&mut self) {
         discard(self.stdout.take());
         discard(self.stderr.take());
     }
