@@ -1,5 +1,6 @@
 //! The command line: one file per command, each with arguments in, a call, and output out.
 
+mod adding;
 mod agents;
 mod bug;
 mod config;
@@ -9,12 +10,16 @@ mod draft;
 mod goal;
 mod goals;
 mod init;
+mod list;
+mod loops;
 pub mod measure;
 mod output;
 mod pi;
 mod prompt;
+mod review;
 mod run;
 mod status;
+mod verbs;
 mod version;
 mod watch;
 
@@ -57,8 +62,14 @@ enum Command {
     /// Check, confirm and review the plan's goals
     #[command(subcommand)]
     Goals(goals::Command),
-    /// Act on one goal
+    /// Start one goal, or act on one
     Goal(goal::Args),
+    /// Show the queue, add to it, or import another tool's plan
+    List(list::Args),
+    /// Improve something in small steps, and keep only the gains
+    Loop(loops::Args),
+    /// Look for follow-up work in a closed goal
+    Review(review::Args),
     /// Work the confirmed goals until none can be worked
     Run(run::Args),
     /// Show the goals, what is happening, and what to type next
@@ -89,7 +100,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { command, global } = Cli::parse();
+    let Cli { command, global } = verbs::parse(std::env::args_os()).unwrap_or_else(|error| error.exit());
     let context = Context::new(global);
     match dispatch(&context, command.unwrap_or(Command::Status)) {
         Ok(()) => ExitCode::SUCCESS,
@@ -105,6 +116,9 @@ fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Init => init::run(context),
         Command::Goals(command) => goals::run(context, command),
         Command::Goal(args) => goal::run(context, args),
+        Command::List(args) => list::run(context, args),
+        Command::Loop(args) => loops::run(context, args),
+        Command::Review(args) => review::run(context, &args),
         Command::Run(args) => run::run(context, &args),
         Command::Status => status::run(context),
         Command::Watch(args) => watch::run(context, &args),

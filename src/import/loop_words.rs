@@ -7,22 +7,8 @@ use crate::text::{one_line, printable, squeeze};
 
 /// The loop that these command-line arguments describe, with every value checked.
 pub fn loop_goal(words: &[String]) -> Result<NewGoal> {
-    let mut goal = NewGoal { kind: Kind::Loop, ..NewGoal::default() };
-    let mut target = Vec::new();
-    for (at, word) in words.iter().enumerate() {
-        let is_name = |key: &str| {
-            !key.is_empty() && key.chars().all(|letter| letter.is_ascii_alphabetic() || "_-".contains(letter))
-        };
-        let pair = word.split_once('=').filter(|(key, _)| is_name(key));
-        match pair.map(|(key, value)| (key.trim_start_matches('-').to_lowercase(), value)) {
-            // A quoted target may itself start like a key, as in "max=5 is too low".
-            Some((key, value)) if at > 0 || key == "measure" || !value.contains(char::is_whitespace) => {
-                goal.fields.push(field(key, unquoted(value))?);
-            }
-            _ => target.push(&word[..]),
-        }
-    }
-    goal.title = squeeze(&printable(&squeeze(unquoted(&target.join(" ")))));
+    let (title, fields) = split(words)?;
+    let goal = NewGoal { kind: Kind::Loop, title, fields, ..NewGoal::default() };
     if goal.title.is_empty() {
         return Err(
             Error::usage("the loop has no target").hint("say what it is to improve, before any `key=value`")
@@ -32,6 +18,41 @@ pub fn loop_goal(words: &[String]) -> Result<NewGoal> {
         Some(problem) => Err(Error { hint: problem.mend.clone(), ..Error::usage(&problem.message) }),
         None => Ok(goal),
     }
+}
+
+/// The hint among these arguments, and the rewording that their keys and `target=` ask for.
+pub fn loop_change(words: &[String]) -> Result<(String, NewGoal)> {
+    let (targets, rest): (Vec<String>, Vec<String>) =
+        words.iter().cloned().partition(|word| word.starts_with("target="));
+    let title = targets.last().map(|word| flat(&word["target=".len()..])).unwrap_or_default();
+    let (hint, fields) = split(&rest)?;
+    if hint.is_empty() && title.is_empty() && fields.is_empty() {
+        return Err(Error::usage("there is nothing to refine").hint("give a hint, or a `key=value`"));
+    }
+    Ok((hint, NewGoal { kind: Kind::Loop, title, fields, ..NewGoal::default() }))
+}
+
+/// The prose, and the fields.
+fn split(words: &[String]) -> Result<(String, Vec<(String, String)>)> {
+    let (mut prose, mut fields) = (Vec::new(), Vec::new());
+    for (at, word) in words.iter().enumerate() {
+        let is_name = |key: &str| {
+            !key.is_empty() && key.chars().all(|letter| letter.is_ascii_alphabetic() || "_-".contains(letter))
+        };
+        let pair = word.split_once('=').filter(|(key, _)| is_name(key));
+        match pair.map(|(key, value)| (key.trim_start_matches('-').to_lowercase(), value)) {
+            // A quoted target may itself start like a key, as in "max=5 is too low".
+            Some((key, value)) if at > 0 || key == "measure" || !value.contains(char::is_whitespace) => {
+                fields.push(field(key, unquoted(value))?);
+            }
+            _ => prose.push(&word[..]),
+        }
+    }
+    Ok((flat(&prose.join(" ")), fields))
+}
+
+fn flat(text: &str) -> String {
+    squeeze(&printable(&squeeze(unquoted(text))))
 }
 
 fn field(key: String, value: &str) -> Result<(String, String)> {

@@ -11,6 +11,8 @@ mod markdown;
 mod objective;
 mod pi_goals;
 mod row;
+mod stock;
+mod typed;
 
 #[cfg(test)]
 mod tests;
@@ -23,8 +25,10 @@ use crate::error::{Error, Result};
 use crate::plan::{self, MAX_BYTES, MAX_GOALS, NewGoal, Plan};
 use crate::text::squeeze;
 
-pub use loop_words::loop_goal;
-pub use objective::{has_done_when, objective};
+pub use loop_words::{loop_change, loop_goal};
+pub use objective::{has_done_when, objective, rewording};
+pub use stock::{audit_goal, audit_loop, audit_request, respec_loop};
+pub use typed::{is_loose_prose, items};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Import {
@@ -53,6 +57,12 @@ pub struct Skipped {
     pub why: String,
 }
 
+/// The ids that are in use, from which new goals get theirs.
+pub struct Ids {
+    taken: HashSet<String>,
+    last_suffix: HashMap<String, usize>,
+}
+
 /// Reads one file of any known kind. `name` is for messages, and `.json` at its end settles the kind.
 pub fn text(name: &str, text: &str) -> Result<Import> {
     let text = text.trim_start_matches('\u{feff}');
@@ -66,6 +76,25 @@ pub fn folder(files: &[(String, String)]) -> Result<Import> {
     glla_folder::read(files)?.checked("the folder")
 }
 
+impl Ids {
+    pub fn of(plan: &Plan) -> Self {
+        Self {
+            taken: plan.goals.iter().map(|goal| goal.id.to_lowercase()).collect(),
+            last_suffix: HashMap::new(),
+        }
+    }
+
+    /// The goal, with a number after its id if another goal has that.
+    pub fn name(&mut self, mut goal: NewGoal) -> NewGoal {
+        let id = goal.id();
+        while !self.taken.insert(goal.id().to_lowercase()) {
+            let suffix = self.last_suffix.entry(id.clone()).and_modify(|suffix| *suffix += 1).or_insert(2);
+            goal.id = Some(format!("{id}-{suffix}"));
+        }
+        goal
+    }
+}
+
 impl Import {
     /// The open items that the plan does not have yet, each with an id that no other goal has.
     pub fn new_goals(&self, plan: &Plan) -> Vec<NewGoal> {
@@ -74,8 +103,7 @@ impl Import {
         for goal in &plan.goals {
             *present.entry(goal.source.clone().unwrap_or_else(|| title_key(&goal.title))).or_default() += 1;
         }
-        let mut taken: HashSet<String> = plan.goals.iter().map(|goal| goal.id.to_lowercase()).collect();
-        let mut last_suffix: HashMap<String, usize> = HashMap::new();
+        let mut ids = Ids::of(plan);
         let mut reworded = HashSet::new();
         let mut goals = Vec::new();
         for item in self.items.iter().filter(|item| !item.done) {
@@ -94,20 +122,16 @@ impl Import {
             {
                 continue;
             }
-            let mut goal = item.goal.clone();
-            while !taken.insert(goal.id().to_lowercase()) {
-                let suffix = last_suffix.entry(id.clone()).and_modify(|suffix| *suffix += 1).or_insert(2);
-                goal.id = Some(format!("{id}-{suffix}"));
-            }
-            goals.push(goal);
+            goals.push(ids.name(item.goal.clone()));
         }
         // A goal that was done in the source is not here to wait for.
         for goal in &mut goals {
             goal.fields.retain_mut(|(label, value)| {
                 if label == "after" {
-                    let ids =
-                        plan::split_list(value).into_iter().filter(|id| taken.contains(&id.to_lowercase()));
-                    *value = ids.collect::<Vec<_>>().join(", ");
+                    let known = plan::split_list(value)
+                        .into_iter()
+                        .filter(|id| ids.taken.contains(&id.to_lowercase()));
+                    *value = known.collect::<Vec<_>>().join(", ");
                 }
                 !value.is_empty()
             });

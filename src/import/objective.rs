@@ -31,6 +31,21 @@ pub fn objective(text: &str) -> Result<NewGoal> {
     Ok(goal)
 }
 
+/// What a tweak changes: the title, the criteria, or both. An empty clause leaves the title as the criterion.
+pub fn rewording(text: &str) -> Result<NewGoal> {
+    let mut goal = lenient(text);
+    if has_done_when(text) && goal.done_when.is_empty() && goal.verify.is_empty() {
+        goal.done_when.push(String::new());
+    } else if goal.title.is_empty() && !has_done_when(text) {
+        return Err(
+            Error::usage("the new wording is empty").hint("give a title, a `Done when:` clause, or both")
+        );
+    }
+    let exclusions = std::mem::take(&mut goal.context).join(" ");
+    goal.fields.extend((!exclusions.is_empty()).then(|| ("scope".to_owned(), exclusions)));
+    Ok(goal)
+}
+
 /// As `objective`, but the title or the clause may come out empty.
 pub(super) fn lenient(text: &str) -> NewGoal {
     let text = unquoted(text);

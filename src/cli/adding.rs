@@ -1,0 +1,122 @@
+//! What `goal`, `list` and `loop` share: showing new goals, and adding them to the plan as confirmed.
+
+use super::run::Start;
+use super::{Context, output};
+use crate::coordinator::{Request, check_plan};
+use crate::error::Result;
+use crate::import::Ids;
+use crate::plan::{self, Edit, Goal, NewGoal, Place, Plan};
+use crate::text;
+use crate::view::Survey;
+use crate::view::style::{self, FAINT, NOTABLE, STRONG, paint};
+
+/// The plan as it is, which is empty if there is none yet.
+pub fn survey(context: &Context) -> Result<Survey> {
+    let project = context.project()?;
+    if project.plan_file().symlink_metadata().is_ok() {
+        return context.survey();
+    }
+    Ok(Survey::of_text(&project.plan_path, plan::BLANK.to_owned()))
+}
+
+/// The same, after the refusals that cost nothing: the caller, the plan, the settings and the agents.
+pub fn prepare(context: &Context, start: Start) -> Result<Survey> {
+    context.session()?.refuse_agents()?;
+    let survey = survey(context)?;
+    if survey.has_errors() {
+        context.require_sound(&survey)?;
+    }
+    start.probe(context)?;
+    Ok(survey)
+}
+
+/// Puts one goal or loop ahead of the queue and starts it, with no question.
+pub fn start_one(context: &Context, survey: &Survey, goal: NewGoal, start: Start) -> Result<()> {
+    let kind = goal.kind.label();
+    let (id, edit) = match queued_twin(survey, &goal) {
+        Some(id) => {
+            output::note(&format!("{kind} `{id}` is already in the queue"));
+            (id.to_owned(), Edit::Move { id: id.to_owned(), place: Place::First })
+        }
+        None => {
+            let goal = Ids::of(&survey.plan).name(goal);
+            output::note(&shown(survey, std::slice::from_ref(&goal), &[]));
+            (goal.id(), Edit::Add { goal, place: Place::First })
+        }
+    };
+    context.ask(Request::Amend { edits: vec![edit] })?;
+    let done = match survey.board.live().filter(|live| live.goal.id != id) {
+        Some(live) => {
+            format!("{kind} `{id}` is confirmed, and comes after `{}`, which is live", live.goal.id)
+        }
+        None => format!("{kind} `{id}` is confirmed"),
+    };
+    start.go(context, &done)
+}
+
+/// The edits that put these goals at the end of the queue, if the plan is sound after them.
+pub fn queueing(survey: &Survey, goals: &[NewGoal], checks: &[String]) -> Result<Vec<Edit>> {
+    let additions = goals.iter().map(|goal| Edit::Add { goal: goal.clone(), place: Place::Last });
+    let terms = (!checks.is_empty()).then(|| Edit::Terms { checks: checks.to_vec() });
+    let edits: Vec<Edit> = additions.chain(terms).collect();
+    check_plan(&plan::apply(&survey.text, &edits), &survey.name)?;
+    Ok(edits)
+}
+
+/// The id of a confirmed, open goal that promises the same. A command that is typed twice is done once.
+pub fn queued_twin<'a>(survey: &'a Survey, goal: &NewGoal) -> Option<&'a str> {
+    let mut namesakes = survey.board.open().map(|entry| &entry.goal).filter(|open| open.title == goal.title);
+    let promise = |goal: &Goal| {
+        (goal.criteria.clone(), goal.verify.clone(), goal.protect.clone(), goal.loop_rules.clone())
+    };
+    let twin = namesakes.find(|open| as_read(goal).is_some_and(|new| promise(&new) == promise(open)))?;
+    Some(&twin.id)
+}
+
+/// The goal as a plan would hold it.
+pub fn as_read(goal: &NewGoal) -> Option<Goal> {
+    Plan::parse(&plan::block(goal)).goals.pop()
+}
+
+/// New goals, with every command that confirming them lets glla run.
+pub fn shown(survey: &Survey, goals: &[NewGoal], checks: &[String]) -> String {
+    let mut lines: Vec<String> = goals.iter().flat_map(rows).collect();
+    // The first confirmation on a branch covers the terms too.
+    let terms = survey.ledger.is_none().then_some(&survey.plan.terms);
+    let standing = terms.into_iter().flat_map(|terms| terms.setup.iter().chain(&terms.checks));
+    lines.extend(commands("For every goal:", standing.chain(checks)));
+    let unchecked = goals.iter().filter(|goal| goal.kind == plan::Kind::Goal && goal.verify.is_empty());
+    let ids: Vec<String> = unchecked.map(NewGoal::id).collect();
+    if !ids.is_empty() {
+        let note =
+            format!("note: with no `verify` command, only the reviewers judge {}", text::some_of(&ids));
+        lines.push(paint(NOTABLE, note));
+    }
+    lines.join("\n")
+}
+
+/// A goal's title, and under it what it promises.
+pub fn rows(goal: &NewGoal) -> Vec<String> {
+    let tasks = (!goal.tasks.is_empty()).then(|| format!(" ({})", text::count(goal.tasks.len(), "task")));
+    let title = format!(
+        "+ {}: {}{}",
+        goal.kind.label(),
+        paint(STRONG, &goal.title),
+        tasks.map(|tasks| paint(FAINT, tasks)).unwrap_or_default()
+    );
+    let fields = goal.fields.iter().map(|(label, value)| format!("{label}: {value}"));
+    let criteria = goal.done_when.iter().map(|criterion| format!("done when: {criterion}"));
+    let verify = goal.verify.iter().map(|command| format!("$ {command}"));
+    let details = fields.chain(criteria).chain(verify).map(|detail| style::indented(&detail, "    "));
+    [title].into_iter().chain(details).collect()
+}
+
+/// Commands under a heading, or nothing if there are none.
+pub fn commands<'a>(heading: &str, commands: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    let mut lines: Vec<String> =
+        commands.into_iter().map(|command| style::indented(&format!("$ {command}"), "    ")).collect();
+    if !lines.is_empty() {
+        lines.insert(0, paint(STRONG, heading));
+    }
+    lines
+}
