@@ -6,6 +6,7 @@ pub mod cli;
 pub mod config;
 pub mod control;
 pub mod coordinator;
+pub mod draft;
 pub mod error;
 pub mod event;
 pub mod import;

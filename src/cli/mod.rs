@@ -95,6 +95,9 @@ enum Command {
     Config(config::Args),
     /// Write a failure report, with secrets masked, into the state folder
     Bug(bug::Args),
+    /// One step of a draft, for the pi extension
+    #[command(subcommand, hide = true)]
+    DraftStep(draft::Step),
     /// Print the version
     Version,
 }
@@ -131,6 +134,7 @@ fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Agents(args) => agents::run(context, &args),
         Command::Config(args) => config::run(context, &args),
         Command::Bug(args) => bug::run(context, &args),
+        Command::DraftStep(step) => draft::step(context, step),
         Command::Version => version::run(context),
     }
 }

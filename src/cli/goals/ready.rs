@@ -3,6 +3,7 @@
 use crate::cli::run::Start;
 use crate::cli::{Context, output};
 use crate::coordinator::{Answer, Proposal, Request};
+use crate::draft::Kept;
 use crate::error::{Error, Result};
 use crate::plan::Mark;
 use crate::view::style::{self, BAD, GOOD, LIVE, NOTABLE, STRONG, paint};
@@ -10,6 +11,8 @@ use crate::view::style::{self, BAD, GOOD, LIVE, NOTABLE, STRONG, paint};
 pub fn run(context: &Context, start: Start) -> Result<()> {
     let session = context.session()?;
     session.refuse_agents()?;
+    // A turn of pi's agent that was cut short may have left its draft in the file.
+    Kept::restore_plan(&session.project)?;
     let survey = context.survey()?;
     context.require_sound(&survey)?;
     let needs_agents =
