@@ -6,6 +6,7 @@ mod status;
 mod status_text;
 pub mod style;
 mod survey;
+pub mod watch;
 
 pub use status::{GoalStatus, Held, Question, Status};
 pub use survey::Survey;

@@ -8,3 +8,4 @@ mod agent_pi_faults;
 mod main_job;
 mod support;
 mod watch_lines;
+mod watch_terminal;

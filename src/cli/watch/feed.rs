@@ -36,6 +36,7 @@ pub enum Update {
 /// It starts with the status. It ends with the run, unless it follows.
 pub struct Feed {
     follows: bool,
+    opened: Timestamp,
     context: Context,
     /// `None` when the plan has to be read again.
     survey: Option<Survey>,
@@ -62,7 +63,7 @@ enum Wake {
 }
 
 /// A context that sees today's branch and last confirmed plan.
-pub fn reopened(plan: Option<PathBuf>) -> Context {
+fn reopened(plan: Option<PathBuf>) -> Context {
     Context::new(Global { plan, ..Global::default() })
 }
 
@@ -73,6 +74,7 @@ impl Feed {
         let (tail, files) = (Tail::new(journal::path(&project.state_dir)), Files::of(project));
         let mut feed = Self {
             follows,
+            opened: Timestamp::now(),
             context,
             survey: None,
             said: String::new(),
@@ -94,6 +96,12 @@ impl Feed {
             Some(Update::Unreadable(error)) if feed.has_ended => Err(error.clone()),
             _ => Ok(feed),
         }
+    }
+
+    /// The stored events that came before the feed's first.
+    pub fn past(&self) -> Result<impl Iterator<Item = Stamped> + use<>> {
+        let opened = self.opened;
+        Ok(journal::read(&self.context.project()?.state_dir).filter(move |stamped| stamped.at < opened))
     }
 
     /// A function that ends the feed from another thread.
