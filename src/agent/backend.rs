@@ -51,6 +51,13 @@ pub(super) trait Agent {
     fn close(self: Box<Self>) -> LocalBoxFuture<'static, ()>;
 }
 
+/// What an agent says of itself as it starts.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Profile {
+    pub version: Option<String>,
+    pub model: Option<String>,
+}
+
 pub(super) struct Answer {
     pub text: String,
     /// The text ends at the model's output limit.

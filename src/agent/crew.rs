@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::backend::{Agent, Family};
+use super::backend::{Agent, Family, Profile};
 use super::monitor::Monitor;
 use super::sessions::Sessions;
 use super::transcript::{Transcript, transcript};
@@ -59,11 +59,11 @@ impl Crew {
     }
 
     /// Can this agent start? Makes no model request and leaves nothing running.
-    pub async fn probe(&self, role: Role, spec: &AgentSpec) -> Result<()> {
+    pub async fn probe(&self, role: Role, spec: &AgentSpec) -> Result<Profile> {
         let outcome = match spec.backend {
             Backend::Pi => pi::probe(&self.site, role, spec, &self.pi_versions).await,
             Backend::Acp => acp::probe(&self.site, role, spec).await,
-            Backend::Command => command::probe(&self.site, spec),
+            Backend::Command => command::probe(&self.site, spec).map(|()| Profile::default()),
         };
         outcome.map_err(|failure| Error::surroundings(format!("the {role} cannot start: {failure}")))
     }

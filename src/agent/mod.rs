@@ -18,7 +18,8 @@ mod transcript;
 mod turn;
 mod wire;
 
-pub use backend::reports_usage;
+pub use acp::installation;
+pub use backend::{Profile, reports_usage};
 pub use brief::{Brief, CheckBrief, DraftBrief, Iteration};
 pub use crew::Crew;
 pub use decision::{Citation, Class, Decision, Finding, Judgment, Question, Report, decide};

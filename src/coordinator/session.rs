@@ -100,7 +100,7 @@ impl Session {
                 futures_util::future::join_all(specs.iter().map(|(role, spec)| crew.probe(*role, spec)))
                     .await;
             crew.close().await;
-            results.into_iter().collect()
+            results.into_iter().try_for_each(|profile| profile.map(drop))
         })
     }
 

@@ -12,7 +12,7 @@ use rustix::process::{Pid, getsid};
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use super::backend::{Agent, Answer, Family};
+use super::backend::{Agent, Answer, Family, Profile};
 use super::monitor::Monitor;
 use super::sessions::Sessions;
 use super::{Failure, Site, Turn, environment};
@@ -20,6 +20,7 @@ use crate::config::AgentSpec;
 use crate::event::{Role, Usage};
 use crate::process::{self, Process};
 use connection::{Connection, Event, Pending};
+pub use preset::installation;
 use run::Run;
 use session::Session;
 
@@ -48,11 +49,13 @@ enum Owed {
     InstructionsAndPlan,
 }
 
-pub(super) async fn probe(site: &Site, role: Role, spec: &AgentSpec) -> Result<(), Failure> {
+pub(super) async fn probe(site: &Site, role: Role, spec: &AgentSpec) -> Result<Profile, Failure> {
     let launch = preset::launch(spec, |command| environment::launch(site, command))?;
-    let (connection, _) = session::open(&launch.env("GLLA_ROLE", role.name()), role, spec, None).await?;
+    let (connection, session) =
+        session::open(&launch.env("GLLA_ROLE", role.name()), role, spec, None).await?;
+    let model = Some(session.model).filter(|model| *model != connection.name);
     connection.close().await;
-    Ok(())
+    Ok(Profile { version: session.version, model })
 }
 
 pub(super) async fn start(site: &Site, turn: &Turn) -> Result<Acp, Failure> {

@@ -5,18 +5,23 @@ use crate::config::{AgentSpec, Preset};
 use crate::event::Role;
 use crate::process::Launch;
 
+/// The command that starts it, and the npm package that has that command.
+pub fn installation(preset: Preset) -> (&'static [&'static str], &'static str) {
+    match preset {
+        Preset::Claude => (&["claude-agent-acp"], "@agentclientprotocol/claude-agent-acp"),
+        Preset::Codex => (&["codex-acp"], "@agentclientprotocol/codex-acp"),
+        Preset::Gemini => (&["gemini", "--acp"], "@google/gemini-cli"),
+        Preset::Opencode => (&["opencode", "acp"], "opencode-ai"),
+    }
+}
+
 /// The spec's own command, else its preset's, made a launch by `prepare`.
 pub(super) fn launch(
     spec: &AgentSpec,
     prepare: impl Fn(&[String]) -> Result<Launch, Failure>,
 ) -> Result<Launch, Failure> {
     let Some(preset) = spec.preset else { return prepare(&spec.command) };
-    let (command, package): (&[&str], _) = match preset {
-        Preset::Claude => (&["claude-agent-acp"], "@agentclientprotocol/claude-agent-acp"),
-        Preset::Codex => (&["codex-acp"], "@agentclientprotocol/codex-acp"),
-        Preset::Gemini => (&["gemini", "--acp"], "@google/gemini-cli"),
-        Preset::Opencode => (&["opencode", "acp"], "opencode-ai"),
-    };
+    let (command, package) = installation(preset);
     let launch = if spec.command.is_empty() {
         prepare(&command.iter().map(ToString::to_string).collect::<Vec<_>>()).map_err(|_| {
             Failure::cannot_start(format!(

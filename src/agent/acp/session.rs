@@ -28,6 +28,7 @@ const REPLAY_PAUSE: Duration = Duration::from_millis(300);
 
 pub(super) struct Session {
     pub model: String,
+    pub version: Option<String>,
     pub remembers: bool,
     record: Record,
     /// Where the record is kept, if the role is retained and the agent can open a session again.
@@ -108,7 +109,7 @@ async fn set_up(
     spec: &AgentSpec,
     file: Option<PathBuf>,
 ) -> Result<Session, Failure> {
-    let capabilities = initialize(connection).await?;
+    let (capabilities, version) = initialize(connection).await?;
     let file =
         file.filter(|_| capabilities.load_session || capabilities.session_capabilities.resume.is_some());
     let cwd = launch.cwd.to_string_lossy();
@@ -145,10 +146,11 @@ async fn set_up(
         model = if chosen == "default" { model } else { chosen };
     }
     choose(connection, &mut record, &mut state, "thought_level", spec.thinking.as_deref(), role).await?;
-    Ok(Session { model, remembers, record, file })
+    Ok(Session { model, version, remembers, record, file })
 }
 
-async fn initialize(connection: &mut Connection) -> Result<AgentCapabilities, Failure> {
+/// Gives what the agent can do, and the agent's own version.
+async fn initialize(connection: &mut Connection) -> Result<(AgentCapabilities, Option<String>), Failure> {
     let client = Implementation::new("glla", env!("CARGO_PKG_VERSION"));
     let response = connection.ask(InitializeRequest::new(ProtocolVersion::V1).client_info(client)).await?;
     let version = &response["protocolVersion"];
@@ -159,7 +161,8 @@ async fn initialize(connection: &mut Connection) -> Result<AgentCapabilities, Fa
             connection.name
         )));
     }
-    Ok(AgentCapabilities::deserialize(&response["agentCapabilities"]).unwrap_or_default())
+    let capabilities = AgentCapabilities::deserialize(&response["agentCapabilities"]).unwrap_or_default();
+    Ok((capabilities, response["agentInfo"]["version"].as_str().map(str::to_owned)))
 }
 
 async fn reopen(

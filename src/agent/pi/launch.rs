@@ -1,7 +1,7 @@
 //! Starts pi for a role: its version, flags, model and session.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use regex::Regex;
@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::rpc::Rpc;
 use super::{Pi, write_guard};
-use crate::agent::backend::START_LIMIT;
+use crate::agent::backend::{Profile, START_LIMIT};
 use crate::agent::sessions::{Sessions, save};
 use crate::agent::{Failure, GUARD_FILES, Site, Turn, environment};
 use crate::config::AgentSpec;
@@ -33,9 +33,9 @@ const ISOLATION: [&str; 6] = [
     "--no-approve",
 ];
 
-/// The pi commands whose version was found good.
+/// The pi commands whose version was found good, with that version.
 #[derive(Default)]
-pub struct Versions(RefCell<HashSet<Vec<String>>>);
+pub struct Versions(RefCell<HashMap<Vec<String>, String>>);
 
 /// What a pi that came up says of itself.
 struct State {
@@ -49,12 +49,12 @@ pub(in crate::agent) async fn probe(
     role: Role,
     spec: &AgentSpec,
     versions: &Versions,
-) -> Result<(), Failure> {
-    versions.check(site, spec).await?;
+) -> Result<Profile, Failure> {
+    let version = versions.check(site, spec).await?;
     let launch = with_flags(environment::launch(site, &command(spec))?, site, role, spec);
-    let (rpc, _) = come_up(launch.env("GLLA_ROLE", role.name()).arg("--no-session"), role, spec).await?;
+    let (rpc, state) = come_up(launch.env("GLLA_ROLE", role.name()).arg("--no-session"), role, spec).await?;
     rpc.close().await;
-    Ok(())
+    Ok(Profile { version: Some(version), model: Some(state.model) })
 }
 
 pub(in crate::agent) async fn start(site: &Site, turn: &Turn, versions: &Versions) -> Result<Pi, Failure> {
@@ -74,9 +74,9 @@ pub(in crate::agent) async fn start(site: &Site, turn: &Turn, versions: &Version
 }
 
 impl Versions {
-    async fn check(&self, site: &Site, spec: &AgentSpec) -> Result<(), Failure> {
-        if self.0.borrow().contains(&spec.command) {
-            return Ok(());
+    async fn check(&self, site: &Site, spec: &AgentSpec) -> Result<String, Failure> {
+        if let Some(version) = self.0.borrow().get(&spec.command) {
+            return Ok(version.clone());
         }
         let launch = environment::launch(site, &command(spec)).map_err(|failure| match spec.command[..] {
             [] => Failure::cannot_start(format!(
@@ -103,8 +103,8 @@ impl Versions {
                 &found[0]
             )));
         }
-        self.0.borrow_mut().insert(spec.command.clone());
-        Ok(())
+        self.0.borrow_mut().insert(spec.command.clone(), found[0].to_owned());
+        Ok(found[0].to_owned())
     }
 }
 
