@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Context, output};
+use super::{Context, doctor, output};
 use crate::error::{Context as _, Error, Result};
 use crate::plan;
 use crate::store::DEFAULT_PLAN;
@@ -30,6 +30,9 @@ pub fn run(context: &Context) -> Result<()> {
     context.say(&format!("wrote {name}; fill it in, then run `glla goals ready{flag}`"));
     if project.is_err() {
         output::note("This folder is not a git repository yet. Run `git init` before you confirm the plan.");
+    }
+    if let Some(way) = doctor::way_without_pi(context) {
+        output::note(&format!("pi, the default agent, is not installed; {way}."));
     }
     Ok(())
 }

@@ -3,9 +3,11 @@
 mod adding;
 mod agents;
 mod bug;
+mod completions;
 mod config;
 mod context;
 mod control;
+mod doctor;
 mod draft;
 mod goal;
 mod goals;
@@ -98,6 +100,18 @@ enum Command {
     /// One step of a draft, for the pi extension
     #[command(subcommand, hide = true)]
     DraftStep(draft::Step),
+    /// Check git, the agents, the plan and the settings, and say how to mend each fault
+    #[command(after_help = "Examples:\n  glla doctor\n  glla doctor --json")]
+    Doctor,
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:
+  glla completions bash > ~/.local/share/bash-completion/completions/glla
+  glla completions zsh > ~/.zfunc/_glla
+  glla completions fish > ~/.config/fish/completions/glla.fish")]
+    Completions {
+        /// For zsh, put the file in a folder of `fpath`
+        shell: completions::Shell,
+    },
     /// Print the version
     Version,
 }
@@ -135,6 +149,8 @@ fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Config(args) => config::run(context, &args),
         Command::Bug(args) => bug::run(context, &args),
         Command::DraftStep(step) => draft::step(context, step),
+        Command::Doctor => doctor::run(context),
+        Command::Completions { shell } => completions::run(shell),
         Command::Version => version::run(context),
     }
 }

@@ -1,5 +1,6 @@
 //! All of git: the snapshot, history, commits, refs, rollback and the review checkout. Every call blocks.
 
+mod about;
 mod checkout;
 mod commits;
 mod diff;

@@ -107,7 +107,7 @@ impl Feed {
     /// A function that ends the feed from another thread.
     pub fn ender(&self) -> impl Fn() + Send + use<> {
         let wakes = self.wakes.0.clone();
-        move || drop(wakes.send(Wake::Leave))
+        move || wakes.send(Wake::Leave).unwrap_or_default()
     }
 
     fn wait(&mut self) {
@@ -212,7 +212,7 @@ impl Feed {
         if self.follows && (files != self.files.0 || self.files.1.is_none()) {
             let wakes = self.wakes.0.clone();
             // If the queue is full, the stamps show the change.
-            self.files.1 = files.watch(move || drop(wakes.try_send(Wake::FileChanged)));
+            self.files.1 = files.watch(move || wakes.try_send(Wake::FileChanged).unwrap_or_default());
         }
         self.stamps = files.stamps();
         self.files.0 = files;
