@@ -1,5 +1,6 @@
 //! The pinned ACP agents, set up to talk to the scripted model, and a scripted agent for what they never do.
 
+use std::env::consts::{ARCH, OS};
 use std::path::{Path, PathBuf};
 
 use glla::config::{AgentSpec, Backend, Preset};
@@ -33,7 +34,10 @@ pub fn install(preset: Preset, home: &Path, model: &Model) -> PathBuf {
             write(home.join(".config/opencode/opencode.json"), &settings.to_string());
             let off = ["MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"];
             let variables = off.map(|feature| format!("OPENCODE_DISABLE_{feature}=1")).join(" ");
-            ("opencode", variables, quoted(&installed("acp", "opencode-linux-x64/bin/opencode")))
+            let system = if OS == "macos" { "darwin" } else { OS };
+            let processor = if ARCH == "aarch64" { "arm64" } else { "x64" };
+            let program = installed("acp", &format!("opencode-{system}-{processor}/bin/opencode"));
+            ("opencode", variables, quoted(&program))
         }
         Preset::Claude => (
             "claude-agent-acp",
