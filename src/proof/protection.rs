@@ -1,12 +1,13 @@
 //! Step 4 of the gate: the paths that a worker may not change.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Component, Path};
 
 use crate::error::Result;
 use crate::plan::{Globs, Goal, Plan, Problem, Severity, Terms};
-use crate::repo::Repo;
-use crate::store::EVIDENCE_FOLDER;
+use crate::repo::{Change, Repo};
+use crate::store::{EVIDENCE_FOLDER, TermFiles};
+use crate::text;
 
 pub struct Protection {
     /// The plan's and the goal's own globs.
@@ -70,35 +71,106 @@ impl Protection {
 
     /// The protected paths that differ between `base` and `head`, unless a person's commit made them so.
     pub fn breaches(&self, repo: &Repo, base: &str, head: &str, persons: &[String]) -> Result<Vec<String>> {
-        // For each path that a person changed, what their newest commit made of it.
-        let mut allowed = HashMap::new();
-        let commits = if persons.is_empty() { Vec::new() } else { repo.commits(base, head)? };
-        for commit in commits.iter().rev().filter(|commit| persons.contains(&commit.id)) {
-            if let Some(parent) = commit.parents.first() {
-                allowed.extend(
-                    repo.changes(parent, &commit.id)?.into_iter().map(|change| (change.path, change.blob)),
-                );
+        let paths = workers_changes(repo, base, head, persons)?.into_iter().map(|change| change.path);
+        Ok(paths.filter(|path| self.covers(path)).collect())
+    }
+
+    /// Why these commits could pass their checks on something that no reviewer is shown.
+    pub fn stowaway(
+        &self,
+        repo: &Repo,
+        base: &str,
+        head: &str,
+        persons: &[String],
+        terms: &TermFiles,
+    ) -> Result<Option<String>> {
+        let [.., may_change] = &self.globs;
+        let (mut unconfirmed, mut tools, mut links) = (Vec::new(), Vec::new(), Vec::new());
+        for change in workers_changes(repo, base, head, persons)? {
+            let path = &change.path;
+            if TermFiles::covers(path) {
+                // Git may convert line ends.
+                let lines = |bytes: &[u8]| String::from_utf8_lossy(bytes).replace("\r\n", "\n");
+                if terms.get(path).map(lines) != repo.read(head, path)?.as_deref().map(lines) {
+                    unconfirmed.push(change.path);
+                }
+            } else if change.blob.is_none() || may_change.matches(path) {
+                continue;
+            } else if Path::new(path).starts_with(".venv") {
+                tools.push(change.path);
+            } else if change.is_link() && leads_out(path, &repo.read(head, path)?.unwrap_or_default()) {
+                links.push(change.path);
             }
         }
-        let mut breaches = Vec::new();
-        for change in repo.changes(base, head)? {
-            if allowed.remove(&change.path) != Some(change.blob) {
-                breaches.push(change.path);
-            }
+        let objections = [
+            (
+                unconfirmed,
+                "only what a person confirmed may be committed under .glla/; put back as at the base",
+            ),
+            (
+                tools,
+                ".venv comes first on the checks' PATH and may not be committed; ignore it, and take out",
+            ),
+            (
+                links,
+                "a link may lead out of the repository only if `may change` names it; commit the files themselves",
+            ),
+        ];
+        let first = objections.into_iter().find(|(paths, _)| !paths.is_empty());
+        Ok(first.map(|(paths, objection)| format!("{objection}: {}", text::some_of(&paths))))
+    }
+}
+
+/// What differs between `base` and `head`, by path, but for what is as a person's commit left it.
+fn workers_changes(repo: &Repo, base: &str, head: &str, persons: &[String]) -> Result<Vec<Change>> {
+    // For each path that a person changed, what their newest commit made of it.
+    let mut allowed = HashMap::new();
+    let commits = if persons.is_empty() { Vec::new() } else { repo.commits(base, head)? };
+    for commit in commits.iter().rev().filter(|commit| persons.contains(&commit.id)) {
+        if let Some(parent) = commit.parents.first() {
+            allowed.extend(
+                repo.changes(parent, &commit.id)?.into_iter().map(|change| (change.path, change.blob)),
+            );
         }
-        // What is left is as at the base, so the worker undid the person's change, unless the person did.
-        for (path, blob) in allowed {
-            let now = repo.blob_id(head, &path)?;
-            let is_as_left = match (&blob, &now) {
-                (Some(theirs), Some(now)) => theirs.ends_with(now),
-                (theirs, now) => theirs.is_none() && now.is_none(),
-            };
-            if !is_as_left {
-                breaches.push(path);
-            }
+    }
+    let mut changes = repo.changes(base, head)?;
+    changes.retain(|change| allowed.remove(&change.path).as_ref() != Some(&change.blob));
+    // What is left is as at the base, so the worker undid the person's change, unless the person did.
+    for (path, theirs) in allowed {
+        let blob = repo.blob_id(head, &path)?;
+        let is_as_left = match (&theirs, &blob) {
+            (Some(theirs), Some(now)) => theirs.ends_with(now),
+            (theirs, now) => theirs.is_none() && now.is_none(),
+        };
+        if !is_as_left {
+            changes.push(Change { path, blob, added: false });
         }
-        breaches.retain(|path| self.covers(path));
-        breaches.sort();
-        Ok(breaches)
+    }
+    changes.sort_by(|one, other| one.path.cmp(&other.path));
+    Ok(changes)
+}
+
+/// A `..` after a name counts, since that name may be a link too.
+fn leads_out(link: &str, target: &[u8]) -> bool {
+    let target = String::from_utf8_lossy(target);
+    let mut parts = Path::new(&*target).components().filter(|part| *part != Component::CurDir).peekable();
+    for _ in link.matches('/') {
+        parts.next_if_eq(&Component::ParentDir);
+    }
+    parts.any(|part| !matches!(part, Component::Normal(_)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::leads_out;
+
+    #[test]
+    fn a_link_leads_out_by_a_root_or_by_one_parent_too_many() {
+        for (link, target) in [("a", "b"), ("a", "./b/c"), ("a/b", "../c"), ("a/b/c", "../.."), ("a", ".")] {
+            assert!(!leads_out(link, target.as_bytes()), "{link} -> {target}");
+        }
+        for (link, target) in [("a", "/b"), ("a", "../b"), ("a/b", "../../c"), ("a", "here/../b")] {
+            assert!(leads_out(link, target.as_bytes()), "{link} -> {target}");
+        }
     }
 }

@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::path::Path;
 use std::{env, fs};
 
+use crate::plan::escape;
+
 const WORDS: [&str; 9] =
     ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS", "DSN"];
 /// Too short to be told from the end of another word, such as COMPASS or COMPAT.
@@ -18,17 +20,17 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// From the environment, and from the `.env` files that the plan shares with the checks.
+    /// From the environment, and from the worktree's `.env` and those that the plan shares with the checks.
     pub fn gather(worktree: &Path, shared: &[String]) -> Self {
         let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         let mut variables: Vec<(String, String)> =
             env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect();
-        let files = shared.iter().filter(|path| path.contains(".env"));
+        let files = shared.iter().map(String::as_str).filter(|path| path.contains(".env")).chain([".env"]);
         for file in files.filter_map(|path| fs::read_to_string(worktree.join(path)).ok()) {
             let assignments = file.lines().filter_map(|line| line.split_once('='));
-            variables.extend(assignments.map(|(name, value)| {
-                (name.trim().to_owned(), value.trim().trim_matches(['"', '\'']).to_owned())
-            }));
+            variables.extend(
+                assignments.map(|(name, value)| (name.trim().to_owned(), unquoted(value).to_owned())),
+            );
         }
         Self::among(variables)
     }
@@ -46,9 +48,21 @@ impl Secrets {
             values.extend(password_in_url(value));
         }
         values.retain(|value| value.len() >= SHORTEST);
+        // Text may have been escaped for Markdown before it is masked.
+        let mut values: Vec<String> =
+            values.into_iter().flat_map(|value| [value.to_owned(), escape(value)]).collect();
+        values.retain(|value| value.len() >= SHORTEST);
         values.sort_by_key(|value| Reverse(value.len()));
-        Self { values: values.into_iter().map(str::to_owned).collect() }
+        values.dedup();
+        Self { values }
     }
+}
+
+/// A value of a `.env` file, without its quotation marks or a comment after it.
+fn unquoted(value: &str) -> &str {
+    let value = value.trim();
+    let quoted = ['"', '\''].into_iter().find_map(|mark| value.strip_prefix(mark)?.split(mark).next());
+    quoted.unwrap_or_else(|| value.split(" #").next().unwrap_or(value).trim_end())
 }
 
 fn looks_secret(name: &str) -> bool {

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::objects::{Entry, FOLDER};
+use super::objects::{Entry, FOLDER, LINK};
 use super::{Repo, paths};
 use crate::error::{Error, Result};
 use crate::text;
@@ -24,6 +24,12 @@ pub struct Change {
     /// The new mode and id; `None` when the path was deleted.
     pub blob: Option<String>,
     pub added: bool,
+}
+
+impl Change {
+    pub fn is_link(&self) -> bool {
+        self.blob.as_ref().is_some_and(|blob| blob.starts_with(&format!("{LINK:o} ")))
+    }
 }
 
 impl Commit {
