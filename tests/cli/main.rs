@@ -5,6 +5,8 @@ mod agent_acp_faults;
 mod agent_command;
 mod agent_pi;
 mod agent_pi_faults;
+mod draft_steps;
+mod draft_terminal;
 mod main_job;
 mod support;
 mod watch_lines;
