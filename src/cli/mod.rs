@@ -2,26 +2,34 @@
 
 mod adding;
 mod agents;
+mod audits;
 mod bug;
 mod completions;
 mod config;
 mod context;
 mod control;
+mod demo;
 mod doctor;
+mod dossiers;
 mod draft;
 mod goal;
 mod goals;
 mod init;
 mod list;
+mod log;
 mod loops;
 pub mod measure;
 mod output;
 mod pi;
 mod prompt;
+mod report;
 mod review;
 mod run;
+mod show;
+mod stats;
 mod status;
 mod verbs;
+mod verify;
 mod version;
 mod watch;
 
@@ -88,6 +96,21 @@ enum Command {
     Cancel,
     /// Cancel every open goal and clear the live state, keeping history
     Wipe,
+    /// List what has happened, oldest first
+    Log(log::Args),
+    /// Show a goal's evidence and diff
+    Show(show::Args),
+    /// List the reviewers' verdicts
+    Audits(audits::Args),
+    /// Show the rounds, time, tokens and cost of each goal
+    #[command(after_help = "Examples:\n  glla stats\n  glla stats --json")]
+    Stats,
+    /// Prove the plan's ticks from git history
+    Verify(verify::Args),
+    /// Make one self-contained HTML page of the progress, evidence and diffs
+    Report(report::Args),
+    /// Watch glla refuse two false claims in a scratch repository; needs no model
+    Demo(demo::Args),
     /// Install or remove the extension for pi
     #[command(subcommand, after_help = "Examples:\n  glla pi install\n  glla pi uninstall")]
     Pi(pi::Command),
@@ -144,6 +167,13 @@ fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Stop => control::stop(context),
         Command::Cancel => goal::cancel::live(context),
         Command::Wipe => goal::cancel::wipe(context),
+        Command::Log(args) => log::run(context, &args),
+        Command::Show(args) => show::run(context, &args),
+        Command::Audits(args) => audits::run(context, &args),
+        Command::Stats => stats::run(context),
+        Command::Verify(args) => verify::run(context, &args),
+        Command::Report(args) => report::run(context, &args),
+        Command::Demo(args) => demo::run(context, &args),
         Command::Pi(command) => pi::run(context, command),
         Command::Agents(args) => agents::run(context, &args),
         Command::Config(args) => config::run(context, &args),

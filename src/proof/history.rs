@@ -1,12 +1,12 @@
 //! Sign-offs as commits: writing their trailers, and proving ticks from them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Checkpoint;
 use crate::error::Result;
-use crate::plan::Goal;
+use crate::plan::{Goal, Mark, Plan};
 use crate::repo::{Commit, Repo};
-use crate::store::{TermFiles, evidence_path};
+use crate::store::{Project, TermFiles, evidence_path};
 use crate::text;
 
 const GOAL: &str = "Glla-Goal";
@@ -68,57 +68,104 @@ pub fn refuse_forgeries(repo: &Repo, base: &str, head: &str, persons: &[String])
     Ok(forged.into_iter().map(|commit| commit.id).collect())
 }
 
-/// Each goal's newest proof in the history of `tip`. The walk ends once all are settled.
+/// Each goal's newest proof in the history of `tip`, from one walk that ends once all are settled.
+///
+/// A detached sign-off settles nothing: it may only repeat the trailers of a sound one further back.
 pub fn prove(
     repo: &Repo,
     goals: &[&Goal],
     tip: &str,
     is_plan: &dyn Fn(&str) -> bool,
 ) -> Result<BTreeMap<String, Proof>> {
-    let mut proofs: BTreeMap<String, Proof> =
-        goals.iter().map(|goal| (goal.id.clone(), Proof::Missing)).collect();
-    let mut wanted: HashMap<&str, &str> =
-        goals.iter().map(|goal| (goal.id.as_str(), goal.contract.hash.as_str())).collect();
-    if wanted.is_empty() {
-        return Ok(proofs);
+    let mut search = Search {
+        proofs: goals.iter().map(|goal| (goal.id.clone(), Proof::Missing)).collect(),
+        wanted: goals.iter().map(|goal| (goal.id.as_str(), goal.contract.hash.as_str())).collect(),
+    };
+    if goals.is_empty() {
+        return Ok(search.proofs);
     }
-    let refused = repo.references(REFUSED_REFS)?;
+    let refused: HashSet<String> = repo.references(REFUSED_REFS)?.into_iter().map(|(_, id)| id).collect();
+    let mut walked = Ok(());
     repo.walk_marked(None, tip, &mut |commit| {
-        if refused.iter().any(|(_, id)| *id == commit.id) {
-            return true;
+        if !refused.contains(&commit.id) {
+            walked = search.read(repo, &commit, is_plan);
         }
-        let signed = SignOff::all_in(&commit).into_iter();
-        let signed = signed.map(|found| (found.goal.clone(), found.contract.clone(), Proof::Detached(found)));
-        let accepted = commit.trailers(ACCEPTED).into_iter().filter_map(|value| value.split_once(' '));
-        let accepted = accepted
-            .map(|(id, contract)| (id.to_owned(), contract.to_owned(), Proof::Accepted(commit.clone())));
-        for (id, contract, proof) in signed.chain(accepted) {
-            match wanted.get(id.as_str()) {
-                Some(current) if *current == contract => {
-                    wanted.remove(id.as_str());
-                    proofs.insert(id, proof);
-                }
-                Some(_) => {
-                    proofs.insert(id, Proof::Reworded);
-                }
+        walked.is_ok() && !search.wanted.is_empty()
+    })?;
+    walked.map(|()| search.proofs)
+}
+
+struct Search<'a> {
+    proofs: BTreeMap<String, Proof>,
+    /// The contract of each goal that is not settled yet.
+    wanted: HashMap<&'a str, &'a str>,
+}
+
+impl Search<'_> {
+    fn read(&mut self, repo: &Repo, commit: &Commit, is_plan: &dyn Fn(&str) -> bool) -> Result<()> {
+        for sign_off in SignOff::all_in(commit) {
+            let id = sign_off.goal.clone();
+            let Some(contract) = self.wanted.get(id.as_str()) else { continue };
+            if repo.blob_id(&commit.id, &evidence_path(&id))?.is_none() {
+                continue;
+            }
+            let proof = if *contract != sign_off.contract {
+                Proof::Reworded
+            } else if sign_off.is_attached(repo, is_plan)? {
+                Proof::Signed(sign_off)
+            } else {
+                Proof::Detached(sign_off)
+            };
+            self.take(&id, proof);
+        }
+        for (id, accepted) in commit.trailers(ACCEPTED).into_iter().filter_map(|value| value.split_once(' '))
+        {
+            match self.wanted.get(id) {
+                Some(contract) if *contract == accepted => self.take(id, Proof::Accepted(commit.clone())),
+                Some(_) => self.take(id, Proof::Reworded),
                 None => {}
             }
         }
         for id in commit.trailers(REOPENED) {
-            wanted.remove(id);
+            self.wanted.remove(id);
         }
-        !wanted.is_empty()
-    })?;
-    for proof in proofs.values_mut() {
-        if let Proof::Detached(sign_off) = proof {
-            if repo.blob_id(&sign_off.commit.id, &evidence_path(&sign_off.goal))?.is_none() {
-                *proof = Proof::Missing;
-            } else if sign_off.is_attached(repo, is_plan)? {
-                *proof = Proof::Signed(sign_off.clone());
-            }
+        Ok(())
+    }
+
+    /// Takes a proof that is older than those seen so far.
+    fn take(&mut self, id: &str, proof: Proof) {
+        if matches!(proof, Proof::Signed(_) | Proof::Accepted(_)) {
+            self.wanted.remove(id);
+        }
+        if matches!(proof, Proof::Signed(_)) || !matches!(self.proofs.get(id), Some(Proof::Detached(_))) {
+            self.proofs.insert(id.to_owned(), proof);
         }
     }
-    Ok(proofs)
+}
+
+/// The proof at HEAD of every goal that the plan ticks.
+pub fn prove_ticks(project: &Project, plan: &Plan) -> Result<BTreeMap<String, Proof>> {
+    let ticked: Vec<&Goal> = plan.goals.iter().filter(|goal| goal.mark == Mark::Done).collect();
+    match project.repo.head()? {
+        Some(head) => prove(&project.repo, &ticked, &head, &|path| project.is_paperwork(path)),
+        None => Ok(ticked.iter().map(|goal| (goal.id.clone(), Proof::Missing)).collect()),
+    }
+}
+
+impl Proof {
+    pub fn sign_off(&self) -> Option<&SignOff> {
+        match self {
+            Self::Signed(sign_off) | Self::Detached(sign_off) => Some(sign_off),
+            _ => None,
+        }
+    }
+
+    pub fn commit(&self) -> Option<&Commit> {
+        match self {
+            Self::Accepted(commit) => Some(commit),
+            _ => self.sign_off().map(|sign_off| &sign_off.commit),
+        }
+    }
 }
 
 impl SignOff {

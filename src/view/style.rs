@@ -5,6 +5,7 @@ use std::fmt::Display;
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use unicode_width::UnicodeWidthStr;
 
 use crate::store::State;
 use crate::{text, units};
@@ -52,4 +53,27 @@ pub fn indented(words: &str, margin: &str) -> String {
         .map(|line| format!("{margin}{line}").trim_end().to_owned())
         .collect::<Vec<_>>()
         .join("\n")
+}
+
+/// A moment in the past, by the person's clock.
+pub fn date(time: Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+/// Rows in columns, the first row faint. The columns in `numbers` are set flush right.
+pub fn table(rows: &[Vec<String>], numbers: std::ops::Range<usize>) -> String {
+    let rows: Vec<Vec<String>> =
+        rows.iter().map(|row| row.iter().map(|cell| text::one_line(cell, 200)).collect()).collect();
+    let width =
+        |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.width())).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let lines = rows.iter().enumerate().map(|(index, row)| {
+        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, width))| {
+            let gap = " ".repeat(width - cell.width());
+            if numbers.contains(&column) { gap + cell } else { format!("{cell}{gap}") }
+        });
+        let line = cells.collect::<Vec<_>>().join("  ");
+        if index == 0 { paint(FAINT, line.trim_end()) } else { line.trim_end().to_owned() }
+    });
+    lines.collect::<Vec<_>>().join("\n")
 }

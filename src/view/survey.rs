@@ -98,11 +98,8 @@ impl Survey {
 }
 
 fn closed(goal: &Goal, proof: &Proof) -> Option<Closed> {
-    let (outcome, commit) = match proof {
-        Proof::Signed(sign_off) | Proof::Detached(sign_off) => (Outcome::Done, &sign_off.commit),
-        Proof::Accepted(commit) => (Outcome::Accepted, commit),
-        Proof::Reworded | Proof::Missing => return None,
-    };
+    let commit = proof.commit()?;
+    let outcome = if proof.sign_off().is_some() { Outcome::Done } else { Outcome::Accepted };
     let contract = goal.contract.hash.clone();
     Some(Closed {
         outcome,

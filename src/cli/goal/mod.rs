@@ -1,5 +1,6 @@
 //! `glla goal`: the commands on one goal.
 
+mod archive;
 pub mod cancel;
 mod decide;
 pub mod tweak;
@@ -73,6 +74,9 @@ enum Verb {
     /// Take a goal through the gate now, with no worker turn
     #[command(after_help = "Examples:\n  glla goal verify")]
     Verify(Which),
+    /// List the closed goals with their recaps, newest first
+    #[command(after_help = "Examples:\n  glla goal archive")]
+    Archive,
 }
 
 #[derive(Debug, Default, clap::Args)]
@@ -104,6 +108,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         Verb::Resume { which, start } => resume(context, &which, start),
         Verb::Decide(args) => decide::run(context, &args),
         Verb::Cancel(which) => cancel::one(context, &which),
+        Verb::Archive => archive::run(context),
         Verb::Verify(which) => context.order(Request::Verify { id: which.id(context)? }),
     }
 }

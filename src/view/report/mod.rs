@@ -1,0 +1,225 @@
+//! The HTML report: one page that loads nothing and runs nothing.
+
+mod changes;
+mod chart;
+mod markdown;
+
+use jiff::Timestamp;
+use minijinja::value::Serde;
+use minijinja::{AutoEscape, Environment};
+use serde::Serialize;
+
+use self::changes::{Budget, Changes};
+use self::chart::Chart;
+use super::evidence::{CAVEATS, CONTRACT, READINGS, RECAP, RECORD};
+use super::stats::{self, Stats};
+use super::{Dossier, Standing, Status, Survey};
+use crate::error::{Context, Result};
+use crate::event::{Effort, Recap};
+use crate::plan::{self, Direction, Kind, Task};
+use crate::store::Project;
+use crate::text;
+
+const PAGE: &str = include_str!("../../../templates/report/page.html");
+const STYLE: &str = include_str!("../../../templates/report/style.css");
+const DIFF_BYTES: usize = 16 << 20;
+
+/// The template escapes every field but those named `html`.
+#[derive(Serialize)]
+struct Page {
+    style: &'static str,
+    version: &'static str,
+    title: String,
+    plan: String,
+    head: Option<String>,
+    branch: Option<String>,
+    made: String,
+    context_html: String,
+    done: usize,
+    counts: Vec<Count>,
+    totals: Vec<(&'static str, String)>,
+    changed_terms: Vec<String>,
+    problems: Vec<String>,
+    goals: Vec<Card>,
+}
+
+#[derive(Serialize)]
+struct Count {
+    state: &'static str,
+    goals: usize,
+}
+
+#[derive(Serialize)]
+struct Card {
+    number: usize,
+    id: String,
+    title_html: String,
+    is_loop: bool,
+    state: &'static str,
+    facts: Vec<String>,
+    commit: Option<String>,
+    rounds: Option<u32>,
+    time: Option<String>,
+    /// What a reviewer must know before trusting the rest.
+    warnings_html: Vec<String>,
+    recap: Vec<(&'static str, String)>,
+    contract_html: String,
+    tasks: Vec<Task>,
+    chart: Option<Chart>,
+    sections: Vec<Part>,
+    changes: Option<Changes>,
+    lacks_commits: bool,
+}
+
+#[derive(Serialize)]
+struct Part {
+    heading: String,
+    html: String,
+    is_folded: bool,
+}
+
+pub fn render(project: &Project, survey: &Survey, status: &Status, dossiers: &[Dossier]) -> Result<String> {
+    let mut budget = Budget::default();
+    let cards = dossiers
+        .iter()
+        .zip(1..)
+        .map(|(dossier, number)| Card::new(project, status, dossier, number, &mut budget));
+    let goals = cards.collect::<Result<Vec<Card>>>()?;
+    let mut counts: Vec<Count> = Vec::new();
+    for card in &goals {
+        match counts.iter_mut().find(|count| count.state == card.state) {
+            Some(count) => count.goals += 1,
+            None => counts.push(Count { state: card.state, goals: 1 }),
+        }
+    }
+    counts.sort_by_key(|count| count.state != "done");
+    let problems =
+        survey.plan.errors().take(20).map(|problem| format!("line {}: {}", problem.line, problem.message));
+    let page = Page {
+        style: STYLE,
+        version: env!("CARGO_PKG_VERSION"),
+        title: text::one_line(&plan::visible(survey.plan.title.as_ref().unwrap_or(&survey.name)), 200),
+        plan: survey.name.clone(),
+        head: project.repo.head()?.map(|head| text::short(&head).to_owned()),
+        branch: project.branch().ok(),
+        made: date(Timestamp::now()),
+        context_html: markdown::blocks(without_title(survey.plan.context(), survey.plan.title.as_deref())),
+        done: goals.iter().filter(|card| card.state == "done").count(),
+        counts,
+        totals: totals(&Stats::new(dossiers, std::iter::empty())),
+        changed_terms: status.changed_terms.clone(),
+        problems: problems.collect(),
+        goals,
+    };
+    let mut environment = Environment::new();
+    environment.set_auto_escape_callback(|_| AutoEscape::Html);
+    environment.render_str(PAGE, Serde(&page)).cannot("make the report")
+}
+
+impl Card {
+    fn new(
+        project: &Project,
+        status: &Status,
+        dossier: &Dossier,
+        number: usize,
+        budget: &mut Budget,
+    ) -> Result<Self> {
+        let (goal, now) = (dossier.entry.as_ref().map(|entry| &entry.goal), status.goal(&dossier.id));
+        let evidence = dossier.evidence.clone().unwrap_or_default();
+        let doubt = dossier.standing.filter(|standing| *standing != Standing::Signed);
+        let mut warnings: Vec<String> =
+            doubt.iter().map(|doubt| format!("Not proven: {}.", doubt.meaning())).collect();
+        warnings.extend(goal.is_none().then(|| "This goal is no longer in the plan.".to_owned()));
+        if let Some(now) = now {
+            warnings
+                .extend(now.reason.iter().map(|reason| format!("Why it is {}: {reason}", now.state.name())));
+            warnings.extend(now.todo.iter().map(|item| format!("Open objection: {item}")));
+            let passing = now.already_passing.iter();
+            warnings.extend(passing.map(|command| {
+                format!("`{command}` already passed at the base, so it proves nothing alone.")
+            }));
+        }
+        warnings.extend(evidence.items(CAVEATS).into_iter().map(str::to_owned));
+        let sections = evidence.sections.iter().filter(|section| {
+            ![RECAP, CAVEATS].contains(&section.heading.as_str())
+                && (section.heading != CONTRACT || goal.is_none())
+        });
+        let sections = sections.map(|section| Part {
+            heading: section.heading.clone(),
+            html: markdown::blocks(&section.markdown),
+            is_folded: [READINGS, RECORD].contains(&section.heading.as_str()),
+        });
+        // The heading, the checks and the diff say the other labels better.
+        let recap = dossier.recap.iter().flat_map(Recap::labelled).filter(|(label, value)| match *label {
+            "Outcome" => *value != dossier.state(),
+            "Changed" | "Evidence" => dossier.head.is_none(),
+            "Tests" => false,
+            _ => *value != Recap::NOT_RECORDED,
+        });
+        let direction = goal.and_then(|goal| goal.loop_rules.as_ref()?.direction);
+        let diff = dossier.diff(project, DIFF_BYTES)?;
+        let effort = dossier.effort.filter(|effort| *effort != Effort::default());
+        let spent = effort
+            .iter()
+            .flat_map(spending)
+            .map(|(label, value)| if label == "tokens" { format!("{value} tokens") } else { value });
+        Ok(Self {
+            number,
+            id: dossier.id.clone(),
+            title_html: markdown::words(&plan::visible(&dossier.title)),
+            is_loop: goal.is_some_and(|goal| goal.kind == Kind::Loop),
+            state: match (dossier.state(), now) {
+                ("done", _) if doubt == Some(Standing::Detached) => "detached",
+                ("done", _) if doubt.is_some() => "unverified",
+                (_, Some(now)) if dossier.outcome.is_none() => now.state.name(),
+                (state, _) => state,
+            },
+            facts: dossier.at.map(date).into_iter().chain(spent).collect(),
+            commit: dossier.commit.as_deref().map(|commit| text::short(commit).to_owned()),
+            rounds: effort.map(|effort| effort.rounds),
+            time: effort.as_ref().map(stats::time),
+            warnings_html: warnings.iter().map(|warning| markdown::words(warning)).collect(),
+            recap: recap.map(|(label, value)| (label, text::printable(value))).collect(),
+            contract_html: goal.map(|goal| markdown::contract(&goal.contract.text)).unwrap_or_default(),
+            tasks: goal
+                .iter()
+                .filter(|_| dossier.outcome.is_none())
+                .flat_map(|goal| goal.tasks.clone())
+                .collect(),
+            chart: Chart::new(&evidence.readings(), direction.map(|direction| direction == Direction::Min)),
+            sections: sections.collect(),
+            lacks_commits: diff.is_none() && dossier.base.is_some() && dossier.head.is_some(),
+            changes: diff.map(|diff| Changes::new(&diff, budget)),
+        })
+    }
+}
+
+fn totals(stats: &Stats) -> Vec<(&'static str, String)> {
+    if stats.goals.is_empty() {
+        return Vec::new();
+    }
+    let refused: usize = stats.refused.values().sum();
+    let mut totals = vec![
+        ("rounds", stats.total.rounds.to_string()),
+        ("claims refused", refused.to_string()),
+        ("working time", stats::time(&stats.total)),
+    ];
+    totals.extend(spending(&stats.total));
+    totals
+}
+
+fn spending(effort: &Effort) -> Vec<(&'static str, String)> {
+    let tokens = effort.usage.tokens.map(|tokens| ("tokens", tokens.to_string()));
+    tokens.into_iter().chain(effort.usage.cost.map(|cost| ("cost", format!("${cost:.4}")))).collect()
+}
+
+/// The page is read in other places than it is made, so its times are in UTC.
+fn date(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+fn without_title<'a>(context: &'a str, title: Option<&str>) -> &'a str {
+    let context = context.trim_start();
+    let (first, rest) = context.split_once('\n').unwrap_or((context, ""));
+    if first.starts_with('#') && title.is_some_and(|title| first.contains(title)) { rest } else { context }
+}

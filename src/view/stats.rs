@@ -1,0 +1,131 @@
+//! What the goals have taken: rounds, time, tokens and cost.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::style::{self, FAINT, paint};
+use super::{Dossier, Evidence};
+use crate::event::{Effort, Event, Role, SCHEMA, Stamped, Usage};
+use crate::{text, units};
+
+#[derive(Debug, Serialize)]
+pub struct Stats {
+    pub schema: u32,
+    /// Those that have been worked on.
+    pub goals: Vec<GoalStats>,
+    pub total: Effort,
+    /// How many claims each gate step sent back.
+    pub refused: BTreeMap<String, usize>,
+    /// From the journal alone.
+    pub agents: Vec<AgentStats>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct GoalStats {
+    pub id: String,
+    pub title: String,
+    pub state: &'static str,
+    #[serde(flatten)]
+    pub effort: Effort,
+}
+
+#[derive(Debug, Serialize)]
+pub struct AgentStats {
+    pub role: Role,
+    pub model: String,
+    pub turns: u32,
+    pub failures: u32,
+    pub usage: Usage,
+}
+
+impl Stats {
+    pub fn new(dossiers: &[Dossier], journal: impl Iterator<Item = Stamped>) -> Self {
+        let goals = dossiers.iter().filter_map(|dossier| {
+            let effort = dossier.effort.filter(|effort| *effort != Effort::default())?;
+            Some(GoalStats {
+                id: dossier.id.clone(),
+                title: dossier.title.clone(),
+                state: dossier.state(),
+                effort,
+            })
+        });
+        let goals: Vec<GoalStats> = goals.collect();
+        let mut total = Effort::default();
+        for GoalStats { effort, .. } in &goals {
+            total.rounds = total.rounds.saturating_add(effort.rounds);
+            total.turns = total.turns.saturating_add(effort.turns);
+            total.seconds += effort.seconds;
+            total.usage += effort.usage;
+        }
+        let mut refused = BTreeMap::new();
+        for refusal in dossiers.iter().flat_map(|dossier| &dossier.evidence).flat_map(Evidence::refusals) {
+            *refused.entry(refusal.step).or_default() += 1;
+        }
+        Self { schema: SCHEMA, goals, total, refused, agents: agents(journal) }
+    }
+
+    pub fn text(&self) -> String {
+        let row = |cells: &[&str]| cells.iter().map(|cell| (*cell).to_owned()).collect::<Vec<String>>();
+        let effort = |name: &str, state: &str, effort: &Effort| {
+            let counts = vec![effort.rounds.to_string(), effort.turns.to_string(), time(effort)];
+            [row(&[name, state]), counts, spent(&effort.usage).to_vec()].concat()
+        };
+        let mut parts = Vec::new();
+        if !self.goals.is_empty() {
+            let mut rows = vec![row(&["goal", "state", "rounds", "worker turns", "time", "tokens", "cost"])];
+            rows.extend(self.goals.iter().map(|goal| effort(&goal.id, goal.state, &goal.effort)));
+            rows.push(effort("total", "", &self.total));
+            parts.push(style::table(&rows, 2..7));
+        }
+        if !self.refused.is_empty() {
+            let steps: Vec<String> =
+                self.refused.iter().map(|(step, count)| format!("{count} at {step}")).collect();
+            parts.push(text::printable(&format!("claims refused: {}", steps.join(", "))));
+        }
+        if !self.agents.is_empty() {
+            let mut rows = vec![row(&["agent", "model", "turns", "failures", "tokens", "cost"])];
+            rows.extend(self.agents.iter().map(|agent| {
+                let counts = vec![agent.turns.to_string(), agent.failures.to_string()];
+                [row(&[agent.role.name(), &agent.model]), counts, spent(&agent.usage).to_vec()].concat()
+            }));
+            parts.push(style::table(&rows, 2..6));
+        }
+        let mut usages = self
+            .goals
+            .iter()
+            .map(|goal| goal.effort.usage)
+            .chain(self.agents.iter().map(|agent| agent.usage));
+        if usages.any(|usage| usage.tokens.is_none() || usage.cost.is_none()) {
+            parts.push(paint(FAINT, "-: not recorded"));
+        }
+        if parts.is_empty() { "no goal has been worked on yet".to_owned() } else { parts.join("\n\n") }
+    }
+}
+
+pub fn time(effort: &Effort) -> String {
+    units::span(Duration::try_from_secs_f64(effort.seconds).unwrap_or_default())
+}
+
+fn spent(usage: &Usage) -> [String; 2] {
+    [usage.tokens.map(|tokens| tokens.to_string()), usage.cost.map(|cost| format!("${cost:.4}"))]
+        .map(|cell| cell.unwrap_or_else(|| "-".to_owned()))
+}
+
+fn agents(journal: impl Iterator<Item = Stamped>) -> Vec<AgentStats> {
+    let mut agents = BTreeMap::new();
+    for stamped in journal {
+        let (role, model, usage, failed) = match stamped.event {
+            Event::TurnEnded { role, model, usage, .. } => (role, model, usage, false),
+            Event::TurnFailed { role, model, usage, .. } => (role, model, usage, true),
+            _ => continue,
+        };
+        let new = AgentStats { role, model: model.clone(), turns: 0, failures: 0, usage: Usage::default() };
+        let agent = agents.entry((role, model)).or_insert(new);
+        agent.turns += 1;
+        agent.failures += u32::from(failed);
+        agent.usage += usage;
+    }
+    agents.into_values().collect()
+}
