@@ -176,3 +176,41 @@ fn answers_outlive_a_drafter_that_fails() {
     assert_eq!(sandbox.states(), ["ready"]);
     assert_eq!(sandbox.glla("draft-step show").json()["open"], false);
 }
+
+#[test]
+fn pasted_lines_are_one_answer_and_an_early_enter_confirms_nothing() {
+    let sandbox = Sandbox::new();
+    script(&sandbox, &[ask(), propose(&drafted("one"))]);
+    sandbox.on("draft", "[ $TURN = 1 ] || { reached busy; await go; }; cat $SANDBOX/draft-$TURN");
+    let terminal = Terminal::run(&sandbox, "glla goal fix the login bug");
+    terminal.wait_for("Answer 1").text("it says:\r  no user\rat line 3\r");
+    sandbox.wait_for("busy");
+    terminal.line("early").wait_for("early");
+    sandbox.release("go");
+    choose(&terminal, 1, 3);
+    terminal.finish().exits(1).says("> it says:\n>   no user\n> at line 3\n");
+    sandbox.assert_clean();
+}
+
+#[test]
+fn a_drafted_loop_shows_its_reading_before_ready() {
+    let sandbox = Sandbox::new();
+    let plan = "1. [ ] loop: Shrink\n    - measure: `wc -c < app.txt`\n    - direction: min\n";
+    script(&sandbox, &[ask(), propose(plan)]);
+    let terminal = start(&sandbox, "glla loop plan make it smaller --no-start");
+    terminal.wait_for("reads 4 now");
+    choose(&terminal, 1, 0);
+    terminal.finish().ok().says("confirmed shrink");
+    assert!(sandbox.prompt("draft", 1).contains("thorough"));
+    assert_eq!(sandbox.status()["goals"][0]["kind"], "loop");
+}
+
+#[test]
+fn loose_prose_becomes_items_with_no_terminal() {
+    let sandbox = Sandbox::with_goals(&["old"]);
+    script(&sandbox, &[ask(), propose("1. [ ] goal: Fix login\n2. [ ] goal: Add dark mode")]);
+    sandbox.glla("list 'fix login, add dark mode' --no-start").ok().says("Add dark mode");
+    assert_eq!(sandbox.states(), ["draft", "ready", "ready"]);
+    assert!(sandbox.prompt("draft", 2).contains("no interview here"));
+    assert!(!sandbox.read("plan.md").contains("Interview"));
+}

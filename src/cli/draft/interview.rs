@@ -1,5 +1,7 @@
 //! The interview on a terminal: questions, the whole plan, and the menu.
 
+use std::io;
+
 use dialoguer::Input;
 
 use super::drafter::{Drafter, Outcome};
@@ -95,7 +97,8 @@ fn ask(context: &Context, draft: &mut Draft, questions: &[Question]) -> Result<(
     output::note(&paint(FAINT, if has_advice { "\nEnter alone takes the recommended answer." } else { "" }));
     for (Question { text, recommended }, number) in questions.iter().zip(1..) {
         let (cause, answer) = loop {
-            match line(&format!("Answer {number}"))? {
+            let read = if number == questions.len() { lines } else { line };
+            match read(&format!("Answer {number}"))? {
                 typed if !typed.trim().is_empty() => break (Cause::Answer(text.clone()), typed),
                 _ if !recommended.is_empty() => break (Cause::Agreement(text.clone()), recommended.clone()),
                 _ => {}
@@ -119,6 +122,8 @@ fn menu(context: &Context, drafter: &Drafter, draft: &mut Draft) -> Result<Choic
                 output::note(&paint(NOTABLE, format!("note: {note}")));
             }
         }
+        // An Enter that was pressed while the drafter worked must not choose Ready.
+        typed_ahead();
         let choices = MENU.map(str::to_owned);
         let default = if unfinished.is_some() { 2 } else { 0 };
         match MENU[drafter.resting(|| prompt::select("Start on this plan?", &choices, default))?] {
@@ -133,7 +138,7 @@ fn menu(context: &Context, drafter: &Drafter, draft: &mut Draft) -> Result<Choic
             }
             "Ready" => return Ok(Choice::Ready),
             "Refine" => {
-                let note = drafter.resting(|| line("What should change?"))?;
+                let note = drafter.resting(|| lines("What should change?"))?;
                 if !note.trim().is_empty() {
                     draft.hear(Cause::Refine, &masked(project, &note)?);
                     return Ok(Choice::Refine);
@@ -165,6 +170,27 @@ fn promises(text: &str) -> (Terms, Vec<String>) {
 fn line(question: &str) -> Result<String> {
     let answer = Input::new().with_prompt(question).allow_empty(true).interact_text();
     answer.map_err(|_| Error::new(ErrorKind::Interrupted, "the question was not answered"))
+}
+
+/// A line, with any others that were pasted along with it.
+fn lines(question: &str) -> Result<String> {
+    let (first, rest) = (line(question)?, typed_ahead());
+    if rest.trim().is_empty() {
+        return Ok(first);
+    }
+    output::note(&rest);
+    Ok(format!("{first}\n{rest}"))
+}
+
+/// Takes the input that is waiting.
+fn typed_ahead() -> String {
+    let (mut typed, mut buffer) = (Vec::new(), [0; 4096]);
+    while rustix::io::ioctl_fionread(io::stdin()).is_ok_and(|waiting| waiting > 0)
+        && let Ok(count @ 1..) = rustix::io::read(io::stdin(), &mut buffer)
+    {
+        typed.extend_from_slice(&buffer[..count]);
+    }
+    text::printable(String::from_utf8_lossy(&typed).replace("\r\n", "\n").replace('\r', "\n").trim_end())
 }
 
 fn warn(words: &str) {
