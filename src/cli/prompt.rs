@@ -10,7 +10,7 @@ use crate::pi::line::{self as pi, Message};
 use crate::text;
 
 pub fn is_possible() -> bool {
-    pi::is_open() || (io::stdin().is_terminal() && io::stderr().is_terminal())
+    pi::has_person() || (io::stdin().is_terminal() && io::stderr().is_terminal())
 }
 
 pub fn confirm(question: &str, default: bool) -> Result<bool> {

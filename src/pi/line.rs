@@ -28,6 +28,12 @@ pub enum Message<'a> {
     Input {
         question: &'a str,
     },
+    /// A long list to choose from: a name and a value for each row.
+    Table {
+        question: &'a str,
+        rows: &'a [(String, String)],
+        default: usize,
+    },
     /// The command wants a draft, which the main conversation is to make.
     Draft {
         kind: &'a str,
@@ -40,10 +46,16 @@ pub enum Message<'a> {
 
 // Not a variable of the environment, which the run and its checks would inherit.
 static IS_OPEN: AtomicBool = AtomicBool::new(false);
+static HAS_PERSON: AtomicBool = AtomicBool::new(false);
 
-/// From now on, all that this process prints or asks goes to the extension.
-pub fn open() {
+/// From now on, all that this process prints or asks goes to the extension. `pi -p` has no person.
+pub fn open(has_person: bool) {
     IS_OPEN.store(true, Ordering::Relaxed);
+    HAS_PERSON.store(has_person, Ordering::Relaxed);
+}
+
+pub fn has_person() -> bool {
+    HAS_PERSON.load(Ordering::Relaxed)
 }
 
 pub fn is_open() -> bool {

@@ -2,6 +2,8 @@
 
 mod install;
 pub mod line;
+pub mod request;
+pub mod words;
 
 pub use install::{Installed, Standing, standing};
 

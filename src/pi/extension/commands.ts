@@ -25,7 +25,8 @@ export function registerCommands(host: Host, binary: Binary, feed: Feed, draftin
   const { pi } = host;
   const run = async (name: string, typed: string, context: ExtensionContext): Promise<void> => {
     if (drafting.path && name === "goals" && ["", "ready", "cancel"].includes(typed)) return drafting.menu();
-    await feed.attach();
+    // Outside a repository there is nothing to follow, and the command says what it lacks.
+    await feed.attach().catch(() => undefined);
     const said = recentWords(context).map((words) => `--said=${words}`);
     const models = name === "glla" && typed === "" ? modelNames(context).map((model) => `--model=${model}`) : [];
     const { draft } = await converse(host, binary, ["typed", ...said, ...models, "--", name, typed]);
@@ -35,7 +36,10 @@ export function registerCommands(host: Host, binary: Binary, feed: Feed, draftin
     pi.registerCommand(name, {
       description,
       getArgumentCompletions: (typed) =>
-        binary.json<AutocompleteItem[]>(["pi", "complete", "--", name, typed]).catch(() => null),
+        binary.json<{ items: AutocompleteItem[] }>(["pi", "complete", "--", name, typed]).then(
+          ({ items }) => items,
+          () => null,
+        ),
       handler: (typed, context) => host.attempt(() => run(name, typed.trim(), context)),
     });
   }
@@ -44,12 +48,14 @@ export function registerCommands(host: Host, binary: Binary, feed: Feed, draftin
     const warning = clash(host, Object.keys(COMMANDS));
     if (warning) host.warn(warning);
   });
-  // A command that reaches this event has no owner, and would go to the model as chat.
-  pi.on("input", ({ text }) => {
+  pi.on("input", async ({ text, source }, context) => {
+    if (source === "extension") return undefined;
     const name = /^\/(\w+)(?:\s|$)/.exec(text)?.[1] ?? "";
-    const warning = Object.hasOwn(COMMANDS, name) && clash(host, [name]);
-    if (!warning) return undefined;
-    host.warn(warning);
+    if (!Object.hasOwn(COMMANDS, name)) return host.attempt(() => drafting.noteReply(text));
+    // A command that gets this far would go to the model as chat: it has two owners, or a line break ends its name.
+    const warning = clash(host, [name]);
+    if (warning) host.warn(warning);
+    else await host.attempt(() => run(name, text.slice(name.length + 1).trim(), context));
     return { action: "handled" };
   });
 }

@@ -3,6 +3,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { type Binary, Refusal, values } from "./binary.ts";
 import type { Host } from "./host.ts";
+import { chooseRow, type Table } from "./table.ts";
 
 export interface DraftRequest {
   type: "draft";
@@ -29,7 +30,8 @@ interface Options {
 type Question =
   | { type: "confirm"; question: string; default: boolean }
   | { type: "select"; question: string; choices: string[]; default: number }
-  | { type: "input"; question: string };
+  | { type: "input"; question: string }
+  | Table;
 
 /** As in `line.rs`. */
 type Message = { type: "text"; text: string } | { type: "error"; text: string } | Question | DraftRequest;
@@ -38,9 +40,9 @@ type Message = { type: "text"; text: string } | { type: "error"; text: string } 
 const GATHER_MILLISECONDS = 150;
 const DISMISSED = 130;
 
-/** Runs `glla pi ARGS`, and throws what it refuses with. */
+/** Runs `glla pi line ARGS`, and throws what it refuses with. */
 export async function converse(host: Host, binary: Binary, args: string[], options: Options = {}): Promise<Outcome> {
-  const child = await binary.start(["pi", ...args]);
+  const child = await binary.start(["pi", "line", ...(host.context.hasUI ? [] : ["--unattended"]), ...args]);
   const outcome: Outcome = { text: "" };
   const errors: string[] = [];
   let unshown: string[] = [];
@@ -80,6 +82,12 @@ export async function converse(host: Host, binary: Binary, args: string[], optio
 function ask(host: Host, asked: Question, body: string, withdrawn?: AbortSignal): Promise<unknown> {
   return host.ask(async (ui, options) => {
     if (asked.type === "input") return ui.input(asked.question, undefined, options);
+    if (asked.type === "table") {
+      if (host.context.mode === "tui") return chooseRow(ui, asked, options.signal);
+      const rows = asked.rows.map((row) => row.filter(Boolean).join(": "));
+      const chosen = await ui.select(asked.question, rows, options);
+      return chosen === undefined ? undefined : rows.indexOf(chosen);
+    }
     if (asked.type === "select") {
       // pi's list always opens on its first row.
       const first = asked.choices.slice(asked.default, asked.default + 1);

@@ -33,6 +33,8 @@ export class Drafting {
   readonly #feed: Feed;
   #flags: Flags = { plan: null, starts: true };
   #draft: Draft | undefined;
+  /** One step at a time, also when the agent's tools run side by side. */
+  #steps: Promise<unknown> = Promise.resolve();
   #hasNewProposal = false;
   #wasSentBack = false;
 
@@ -49,20 +51,16 @@ export class Drafting {
       this.#flags = mark.data as Flags;
       await host.attempt(() => this.#step(["show"]));
     });
-    pi.on("input", async (event) => {
-      if (event.source === "extension" || !this.#draft || event.text.trim() === "") return;
-      this.#wasSentBack = false;
-      await host.attempt(async () => {
-        // It may have been confirmed or cancelled from another terminal.
-        if ((await this.#step(["show"])).open) await this.#step(["reply", "-"], event.text);
-      });
-    });
     // In the system prompt they survive a compaction, and stay out of the session that the supervisor is forked from.
     pi.on("before_agent_start", (event) =>
       this.#draft ? { systemPrompt: `${event.systemPrompt}\n\n${this.#draft.instructions}` } : undefined,
     );
     pi.on("agent_settled", (event) => {
-      if (this.#draft && !event.aborted) void host.attempt(() => this.#afterTurn());
+      // Any step takes the agent's text out of the plan file.
+      if (this.#draft) void host.attempt(() => (event.aborted ? this.#step(["show"]) : this.#afterTurn()));
+    });
+    pi.on("tool_result", async ({ toolName }) => {
+      if (this.#draft && ["edit", "write"].includes(toolName)) await host.attempt(() => this.#call(["written"]));
     });
   }
 
@@ -80,6 +78,14 @@ export class Drafting {
     await this.#step(["begin", wanted.kind, ...research, "-"], wanted.request);
     this.#host.pi.appendEntry(MARK, this.#flags);
     this.#tell(wanted.request || `Help me draft a ${wanted.kind}.`);
+  }
+
+  /** Keeps what the person typed under Interview. */
+  async noteReply(text: string): Promise<void> {
+    if (!this.#draft || text.trim() === "") return;
+    this.#wasSentBack = false;
+    // It may have been confirmed or cancelled from another terminal.
+    if ((await this.#step(["show"])).open) await this.#step(["reply", "-"], text);
   }
 
   async noteWrite(): Promise<void> {
@@ -173,7 +179,7 @@ export class Drafting {
     await this.#feed.attach();
     await this.#close(["ready", "--no-start"]);
     const flags = [...(session ? ["--fork", session] : []), ...(this.#flags.starts ? [] : ["--no-start"])];
-    await converse(this.#host, this.#binary, ["start", ...flags, ...this.#planFlag()]);
+    await converse(this.#host, this.#binary, ["work", ...flags, ...this.#planFlag()]);
     if (compacts) context.compact();
   }
 
@@ -194,7 +200,9 @@ export class Drafting {
   }
 
   #call<T>(args: string[], input?: string): Promise<T> {
-    return this.#binary.json(["draft-step", ...args, ...this.#planFlag()], input);
+    const answer = this.#steps.then(() => this.#binary.json<T>(["draft-step", ...args, ...this.#planFlag()], input));
+    this.#steps = answer.catch(() => undefined);
+    return answer;
   }
 
   #planFlag(): string[] {

@@ -1,4 +1,4 @@
-// Keeps the main agent from writing in plan mode and during a run, and from giving glla orders at any time.
+// Keeps the main agent from writing in plan mode and during a run.
 
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
@@ -7,7 +7,7 @@ import { shellRefusal } from "../../agent/shell-rule.ts";
 import type { Binary } from "./binary.ts";
 import type { Drafting } from "./drafting.ts";
 import type { Feed } from "./feed.ts";
-import type { Host } from "./host.ts";
+import { type Host, messageOf } from "./host.ts";
 import { hasPlan } from "./places.ts";
 
 /** As `glla pi guard` prints it. */
@@ -16,8 +16,6 @@ interface Verdict {
   live: boolean;
   /** The commands that an agent may run although it must not write. */
   commands: string[];
-  /** Why this shell command may never run. */
-  refusal: string | null;
 }
 
 const DRAFTING = "This is plan mode, in which only the plan can be written.";
@@ -31,18 +29,16 @@ export function registerGuard(host: Host, binary: Binary, feed: Feed, drafting: 
     isShell: boolean,
     folder: string,
   ): Promise<string | undefined> => {
-    const command = isShell ? String(input.command) : "";
-    if (!drafting.path && !hasPlan(folder) && !command.includes("glla")) return undefined;
+    if (!drafting.path && !hasPlan(folder)) return undefined;
     // Asked anew each time, since a run may have started in another terminal a moment ago.
     const verdict = await binary
-      .json<Verdict>(["pi", "guard"], command)
-      .catch((): Verdict => ({ live: feed.isLive, commands: [], refusal: null }));
-    if (verdict.refusal) return verdict.refusal;
+      .json<Verdict>(["pi", "guard"])
+      .catch((): Verdict => ({ live: feed.isLive, commands: [] }));
     const { path } = drafting;
     if (!path && !verdict.live) return undefined;
     const why = path ? DRAFTING : LIVE;
     if (isShell) {
-      const fault = shellRefusal(command, verdict.commands);
+      const fault = shellRefusal(String(input.command), verdict.commands);
       return fault && `${why} ${fault}`;
     }
     if (!path) return why;
@@ -50,8 +46,7 @@ export function registerGuard(host: Host, binary: Binary, feed: Feed, drafting: 
       .replace(/^@/, "")
       .replace(/^~(?=\/)/, homedir());
     if (real(resolve(folder, written)) !== real(path)) return `${why} It is ${path}.`;
-    await drafting.noteWrite();
-    return undefined;
+    return drafting.noteWrite().then(() => undefined, messageOf);
   };
 
   host.pi.on("tool_call", async ({ toolName, input }, context) => {

@@ -1,0 +1,70 @@
+//! What the extension asks on behalf of pi's main agent: may it write, what must it remember, and its proposals.
+
+use serde_json::json;
+
+use super::execute;
+use crate::cli::run::Start;
+use crate::cli::{Context, adding, output, prompt};
+use crate::coordinator::{self, Request, working_part};
+use crate::error::{Error, Result};
+use crate::event::SCHEMA;
+use crate::import::{self, Ids};
+use crate::store::Ledger;
+
+const REMINDER: &str = "The conversation was shortened, so glla repeats its plan as it stood then. This is no new \
+    request. glla's own agents do this work, and CheckGoalWork tells how far they are.";
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+pub enum Proposed {
+    Goal,
+    List,
+    Loop,
+}
+
+/// Whether a run is at work, and the commands that an agent may run although it must not write.
+pub fn guard(context: &Context) -> Result<()> {
+    let project = context.project()?;
+    let live = coordinator::live(project).is_some_and(|run| run.works || run.goal.is_some());
+    // Only the confirmed ones, or a drafter could run anything by writing it into the plan.
+    let commands = Ledger::load(project).ok().flatten().map_or_else(Vec::new, |Ledger { plan, .. }| {
+        let verify = plan.goals.iter().flat_map(|goal| &goal.verify).map(|verify| verify.command.clone());
+        plan.terms.checks.iter().cloned().chain(verify).collect()
+    });
+    output::json(&json!({"schema": SCHEMA, "live": live, "commands": commands}));
+    Ok(())
+}
+
+/// The plan's working part, for as long as a confirmed goal is open.
+pub fn reminder(context: &Context) -> Result<()> {
+    let survey = context.survey()?;
+    let current = survey.board.live().or_else(|| survey.board.open().next());
+    let reminder = current.map(|entry| {
+        let part = working_part(&survey.plan, &survey.text, &entry.goal.id);
+        format!("{REMINDER}\n\nFrom {}:\n\n{part}", survey.name)
+    });
+    output::json(&json!({"schema": SCHEMA, "reminder": reminder}));
+    Ok(())
+}
+
+/// Shows what would be added. With nobody to answer, the answer is no.
+pub fn propose(context: &Context, kind: Proposed, texts: &[String]) -> Result<()> {
+    let start = Start::default();
+    let survey = adding::prepare(context, start)?;
+    let goals = match kind {
+        Proposed::Loop => vec![import::loop_goal(texts)?],
+        _ => texts.iter().map(|text| import::objective(text)).collect::<Result<_>>()?,
+    };
+    let mut ids = Ids::of(&survey.plan);
+    let goals: Vec<_> = goals.into_iter().map(|goal| ids.name(goal)).collect();
+    let edits = adding::queueing(&survey, &goals, &[])?;
+    output::note(&adding::shown(&survey, &goals, &[]));
+    if !prompt::confirm("The agent proposes this. Confirm it, and start?", false)? {
+        return Err(Error::refused("the person did not agree, so nothing was changed"));
+    }
+    let noun = match kind {
+        Proposed::Goal => "goal",
+        Proposed::Loop => "loop",
+        Proposed::List => return start.go(context, &context.ask(Request::Amend { edits })?),
+    };
+    execute(&[noun, "start", "--"].into_iter().chain(texts.iter().map(String::as_str)).collect::<Vec<_>>())
+}
