@@ -151,11 +151,11 @@ impl Default for Memory {
 impl Memory {
     /// A missing or unreadable file gives an empty memory; the refs still hold the goal's base.
     pub fn load(project: &Project) -> Self {
-        private::load(&path(project)).unwrap_or_default()
+        private::load_latest(&path(project)).unwrap_or_default()
     }
 
     pub fn save(&self, project: &Project) -> Result<()> {
-        private::save(&path(project), self)
+        private::save_latest(&path(project), self)
     }
 
     /// The role's agents in the order that they are tried, with the model that a person has set.
@@ -202,5 +202,5 @@ pub fn push_capped<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>, lim
 }
 
 fn path(project: &Project) -> PathBuf {
-    project.state_dir.join(format!("state-{}.json", project.scope()))
+    project.state_dir.join(format!("state-{}.jsonl", project.scope()))
 }

@@ -11,7 +11,7 @@ use super::outage::after;
 use crate::config::Settings;
 use crate::control::{Notifier, Server};
 use crate::error::Error;
-use crate::event::{Activity, Event, Live, Role, Stamped};
+use crate::event::{Activity, Event, Live, Role, Stamped, Step};
 use crate::store::Project;
 use crate::store::journal::Journal;
 use crate::{text, units};
@@ -68,6 +68,9 @@ impl Reporter {
         let stamped = Stamped::now(goal.map(str::to_owned), event);
         (self.listener)(&stamped);
         let state = &mut *self.state.borrow_mut();
+        if matches!(stamped.event, Event::TurnStarted { step, .. } if step != Step::LookIn) {
+            state.known.last_tool = None;
+        }
         if stamped.event.is_stored() {
             state.failure = state.failure.take().or(state.journal.append(&stamped).err());
         }

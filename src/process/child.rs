@@ -14,7 +14,7 @@ use tokio::time::timeout;
 
 use super::ending::{GRACE, ended};
 use super::table::Table;
-use super::{Launch, owner, reaper};
+use super::{Awaited, Launch, owner};
 
 /// Having no terminal, it misses Ctrl-C and cannot prompt. Dropping it kills its group.
 #[derive(Debug)]
@@ -24,6 +24,7 @@ pub struct Child {
     pub stderr: Option<ChildStderr>,
     inner: tokio::process::Child,
     pid: u32,
+    _awaited: Awaited,
     /// `None` once the group is empty or released, as its id may then pass to a stranger.
     group: Option<Pid>,
 }
@@ -78,13 +79,13 @@ impl Child {
     pub(super) fn spawn_with(launch: &Launch, stdin: Stdio) -> io::Result<Self> {
         let mut command = command(launch);
         command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
-        // Held across the start, so that the reaper never takes this child for an orphan.
-        let mut awaited = reaper::awaited();
-        let mut inner = command.spawn()?;
-        let pid = inner.id().expect("a child has an id until it is awaited");
-        awaited.push(pid);
+        let ((pid, mut inner), _awaited) = Awaited::start(|| {
+            let inner = command.spawn()?;
+            let pid = inner.id().expect("a child has an id until it is awaited");
+            Ok((pid, (pid, inner)))
+        })?;
         let (stdin, stdout, stderr) = (inner.stdin.take(), inner.stdout.take(), inner.stderr.take());
-        Ok(Self { stdin, stdout, stderr, inner, pid, group: Pid::from_raw(pid.cast_signed()) })
+        Ok(Self { stdin, stdout, stderr, inner, pid, _awaited, group: Pid::from_raw(pid.cast_signed()) })
     }
 
     pub(super) async fn end_group(&mut self) {
@@ -119,7 +120,6 @@ impl Drop for Child {
         if let Some(group) = self.live_group() {
             let _ = kill_process_group(group, Signal::KILL);
         }
-        reaper::forget(self.pid);
     }
 }
 

@@ -19,5 +19,6 @@ pub use launch::Launch;
 pub use lines::Lines;
 pub use output::{Capped, Decoder};
 pub use owner::Owner;
+pub use reaper::Awaited;
 pub use run::{Finished, run};
 pub use table::{Process, with_descendants};

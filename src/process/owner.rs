@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -18,12 +19,17 @@ pub struct Owner {
     mark: String,
     /// Processes that proved to be someone else's, which need not be read again.
     strangers: Arc<Mutex<HashSet<Listed>>>,
+    has_seen_strays: Arc<AtomicBool>,
 }
 
 impl Owner {
     /// The same `key` finds the processes of an earlier run.
     pub fn new(key: &str) -> Self {
-        Self { mark: format!("{MARK_PREFIX}{}", &text::sha256(key)[..24]), strangers: Arc::default() }
+        Self {
+            mark: format!("{MARK_PREFIX}{}", &text::sha256(key)[..24]),
+            strangers: Arc::default(),
+            has_seen_strays: Arc::default(),
+        }
     }
 
     /// The mark, to put on every agent and check.
@@ -32,7 +38,7 @@ impl Owner {
     }
 
     /// Where the system allows it, makes orphaned descendants this process's children, so that one that emptied its
-    /// environment is still found. From then on, a child in a new session must be git or a [`Child`](super::Child).
+    /// environment is still found. From then on, a child in a new session must be [`Awaited`](super::Awaited).
     pub fn adopt_orphans(&self) {
         reaper::start();
     }
@@ -46,9 +52,16 @@ impl Owner {
         jobs
     }
 
-    /// The same with nothing spared, by reading every process: what a killed run left behind.
+    /// True only if this process has no descendant, and no earlier run was seen to have left one. It costs no search.
+    pub fn is_alone(&self) -> bool {
+        !self.has_seen_strays.load(Ordering::Relaxed) && reaper::has_no_descendants()
+    }
+
+    /// `jobs` with nothing spared, by reading every process: what a killed run left behind.
     pub fn strays(&self) -> Vec<Process> {
-        self.search(&mut HashSet::new())
+        let strays = self.search(&mut HashSet::new());
+        self.has_seen_strays.fetch_or(!strays.is_empty(), Ordering::Relaxed);
+        strays
     }
 
     fn search(&self, strangers: &mut HashSet<Listed>) -> Vec<Process> {
@@ -101,10 +114,7 @@ impl Owner {
             return false;
         }
         let is_child = row.parent == this.pid && row.session != this.session;
-        // When git may ask for a passphrase, it is started in a session of its own.
-        let is_our_git = || system::arguments(row.pid).first().is_none_or(|program| program == "git");
-        has(&self.mark, "1")
-            || is_child && reaper::is_adopted(row.pid) && !(row.session == row.pid && is_our_git())
+        has(&self.mark, "1") || is_child && reaper::is_adopted(row.pid)
     }
 }
 

@@ -1,17 +1,20 @@
 //! Adopts orphans and reaps them, leaving alone the children that other code waits for.
 
-use std::collections::HashMap;
 use std::io;
+use std::process::{Child, Command};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, waitid, waitpid};
-use tokio::select;
+use rustix::process::{Pid, WaitOptions, getsid, waitpid};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::sleep;
 
 use super::system;
 use super::table::Table;
+
+/// While it lives, its child is not taken for an orphan.
+#[derive(Debug)]
+pub struct Awaited(u32);
 
 /// Does nothing the second time, or where the system has no subreapers.
 pub fn start() {
@@ -20,7 +23,7 @@ pub fn start() {
         let this = std::process::id();
         let is_inherited =
             |row: &system::Row| row.parent == this && row.alive && !awaited().contains(&row.pid);
-        let alone = this != 1 && !(has_children() && Table::read().rows().any(is_inherited));
+        let alone = this != 1 && !(first_exited().is_ok() && Table::read().rows().any(is_inherited));
         system::become_subreaper() && reap_in_background().is_ok() && alone
     });
 }
@@ -30,23 +33,42 @@ pub fn is_adopted(pid: u32) -> bool {
     ORPHANS_ARE_OURS.get() == Some(&true) && !awaited().contains(&pid)
 }
 
-/// The ids of the children that a [`Child`](super::Child) will wait for.
-pub fn awaited() -> MutexGuard<'static, Vec<u32>> {
-    static AWAITED: Mutex<Vec<u32>> = Mutex::new(Vec::new());
-    AWAITED.lock().unwrap_or_else(PoisonError::into_inner)
+/// True only if nothing that this process ever started is left. It reads no list of processes.
+pub fn has_no_descendants() -> bool {
+    ORPHANS_ARE_OURS.get() == Some(&true) && reap_in_order().is_err()
 }
 
-pub fn forget(pid: u32) {
-    let mut awaited = awaited();
-    // One entry only: a newer child may have been given the same id.
-    if let Some(index) = awaited.iter().position(|&other| other == pid) {
-        awaited.swap_remove(index);
+impl Awaited {
+    /// Starts a child that the caller will wait for.
+    pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
+        Self::start(|| command.spawn().map(|child| (child.id(), child)))
+    }
+
+    pub(super) fn start<T>(spawn: impl FnOnce() -> io::Result<(u32, T)>) -> io::Result<(T, Self)> {
+        // Held across the start, since the child may exit at once.
+        let mut awaited = awaited();
+        let (pid, child) = spawn()?;
+        awaited.push(pid);
+        Ok((child, Self(pid)))
     }
 }
 
-const PATIENCE: Duration = Duration::from_secs(2);
+impl Drop for Awaited {
+    fn drop(&mut self) {
+        let mut awaited = awaited();
+        // One entry only: a newer child may have been given the same id.
+        if let Some(index) = awaited.iter().position(|&other| other == self.0) {
+            awaited.swap_remove(index);
+        }
+    }
+}
 
 static ORPHANS_ARE_OURS: OnceLock<bool> = OnceLock::new();
+
+fn awaited() -> MutexGuard<'static, Vec<u32>> {
+    static AWAITED: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+    AWAITED.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// It has a thread of its own because a script that waits for a job to vanish must not depend on ours being free.
 fn reap_in_background() -> io::Result<()> {
@@ -56,44 +78,46 @@ fn reap_in_background() -> io::Result<()> {
         signal(SignalKind::child())?
     };
     let reap_forever = async move {
-        let mut leaders = HashMap::new();
-        loop {
-            select! {
-                _ = exits.recv() => {}
-                () = sleep(PATIENCE), if !leaders.is_empty() => {}
-            }
+        while exits.recv().await.is_some() {
             // Most exits are collected by their own waiters within this pause, which spares the search.
             sleep(Duration::from_millis(50)).await;
-            leaders = if matches!(peek(), Ok(true)) { reap(&leaders) } else { HashMap::new() };
+            if matches!(reap_in_order(), Ok(Some(_))) {
+                let this = std::process::id();
+                for zombie in Table::read().rows().filter(|row| !row.alive && row.parent == this) {
+                    reap(zombie.pid);
+                }
+            }
         }
     };
     std::thread::Builder::new().name("reaper".into()).spawn(move || runtime.block_on(reap_forever)).map(drop)
 }
 
-/// The standard library waits for children too, such as git. One in our own session is always left to it. One that
-/// leads a session is left for a while: those are returned, with the time when each was first seen dead.
-fn reap(leaders: &HashMap<(u32, u64), Instant>) -> HashMap<(u32, u64), Instant> {
-    let (table, mut left) = (Table::read(), HashMap::new());
-    let Some(this) = table.get(std::process::id()) else { return left };
-    let awaited = awaited();
-    let zombies = table.rows().filter(|row| !row.alive && row.parent == this.pid);
-    for zombie in zombies.filter(|row| row.session != this.session && !awaited.contains(&row.pid)) {
-        let seen = leaders.get(&(zombie.pid, zombie.started)).copied().unwrap_or_else(Instant::now);
-        if zombie.session == zombie.pid && seen.elapsed() < PATIENCE {
-            left.insert((zombie.pid, zombie.started), seen);
-        } else if let Some(pid) = Pid::from_raw(zombie.pid.cast_signed()) {
-            let _ = waitpid(Some(pid), WaitOptions::NOHANG);
+/// Reaps until it meets an exit that is for other code to collect, and returns that. An error if no child is left.
+fn reap_in_order() -> io::Result<Option<u32>> {
+    loop {
+        match first_exited()? {
+            Some(pid) if reap(pid) => {}
+            other => return Ok(other),
         }
     }
-    left
 }
 
-fn has_children() -> bool {
-    peek().is_ok()
+/// The standard library waits for children too, so one in our own session is always left to it.
+fn reap(pid: u32) -> bool {
+    let awaited = awaited();
+    let orphan = Pid::from_raw(pid.cast_signed())
+        .filter(|zombie| !awaited.contains(&pid) && getsid(Some(*zombie)) != getsid(None));
+    orphan.is_some_and(|orphan| matches!(waitpid(Some(orphan), WaitOptions::NOHANG), Ok(Some(_))))
 }
 
-/// Whether some child has exited, without collecting it. An error if there is no child.
-fn peek() -> rustix::io::Result<bool> {
-    let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-    Ok(waitid(WaitId::All, options)?.is_some())
+/// A child that has exited, without collecting it. An error if there is no child.
+fn first_exited() -> io::Result<Option<u32>> {
+    // SAFETY: all zeros is a valid `siginfo_t`, and its pid stays zero if no child has exited.
+    unsafe {
+        let mut info: libc::siginfo_t = std::mem::zeroed();
+        match libc::waitid(libc::P_ALL, 0, &mut info, libc::WEXITED | libc::WNOHANG | libc::WNOWAIT) {
+            0 => Ok(Some(info.si_pid().cast_unsigned()).filter(|pid| *pid != 0)),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
 }

@@ -12,6 +12,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use crate::error::{Context, Error, Result};
+use crate::process::Awaited;
 use crate::text;
 
 const SETTINGS: &[&str] = &[
@@ -186,7 +187,7 @@ impl Git {
     pub fn stream(mut self, visit: &mut dyn FnMut(&[u8]) -> bool) -> Result<()> {
         let mut errors = tempfile::tempfile().cannot("make a temporary file")?;
         self.command.stderr(errors.try_clone().cannot("make a temporary file")?);
-        let mut child = self.spawn()?;
+        let (mut child, _awaited) = self.spawn()?;
         let mut records =
             child.stdout.take().into_iter().flat_map(|stdout| BufReader::new(stdout).split(b'\0'));
         let finished = records.all(|record| record.is_ok_and(|record| visit(&record)));
@@ -202,17 +203,17 @@ impl Git {
         Err(self.failure(&Output { status, stdout: Vec::new(), stderr }))
     }
 
-    fn spawn(&mut self) -> Result<Child> {
+    fn spawn(&mut self) -> Result<(Child, Awaited)> {
         if !self.own_session {
             self.command.process_group(0);
         }
-        self.command.spawn().cannot(format_args!("start {}", self.name))
+        Awaited::spawn(&mut self.command).cannot(format_args!("start {}", self.name))
     }
 
     fn output(&mut self) -> Result<Output> {
         let mut waits = LOCK_WAITS.into_iter();
         loop {
-            let mut child = self.spawn()?;
+            let (mut child, _awaited) = self.spawn()?;
             let output = thread::scope(|scope| {
                 if let (Some(mut stdin), Some(input)) = (child.stdin.take(), &self.input) {
                     // If git stops reading, its exit status says why.

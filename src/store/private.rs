@@ -1,6 +1,7 @@
 //! Files in the private state. Losing one costs only counters and caches.
 
-use std::fs::{self, DirBuilder};
+use std::fs::{self, DirBuilder, File};
+use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
@@ -8,6 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Context, Result};
+
+const LONGEST_LOG: u64 = 64 << 10;
 
 /// Makes the state folder, which git ignores wherever it is.
 pub fn prepare(state_dir: &Path) -> Result<()> {
@@ -24,6 +27,25 @@ pub fn save(path: &Path, value: &impl Serialize) -> Result<()> {
     write(path, &serde_json::to_vec(value).cannot("encode the run's state")?)
 }
 
+/// The last whole value that `save_latest` wrote.
+pub fn load_latest<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    let bytes = fs::read(path).ok()?;
+    bytes.rsplit(|byte| *byte == b'\n').find_map(|line| serde_json::from_slice(line).ok())
+}
+
+/// For a value that changes at every step: adding a line costs a tenth of replacing a file.
+pub fn save_latest(path: &Path, value: &impl Serialize) -> Result<()> {
+    // The line end comes first, so that a torn line cannot take the next one with it.
+    let mut line = vec![b'\n'];
+    serde_json::to_writer(&mut line, value).cannot("encode the run's state")?;
+    match File::options().append(true).open(path) {
+        Ok(mut file) if file.metadata().is_ok_and(|file| file.len() < LONGEST_LOG) => {
+            file.write_all(&line).cannot(format_args!("save {}", path.display()))
+        }
+        _ => write(path, &line),
+    }
+}
+
 /// Replaces a file atomically, making its folder for the user alone.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let spare = path.with_extension(format!("{}.new", std::process::id()));
@@ -37,4 +59,21 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         fs::remove_file(&spare).ok();
     }
     written.cannot(format_args!("save {}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_latest_whole_value_counts_and_the_file_stays_small() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("state");
+        for number in 0..200 {
+            save_latest(&path, &vec![number; 500]).unwrap();
+            File::options().append(true).open(&path).unwrap().write_all(b"\n[1,").unwrap();
+            assert_eq!(load_latest(&path), Some(vec![number; 500]));
+        }
+        assert!(fs::metadata(&path).unwrap().len() < 2 * LONGEST_LOG);
+    }
 }

@@ -59,7 +59,13 @@ impl Desk {
             Err(error) if error.kind == ErrorKind::Refused => refuse(error.message),
             // The plan is being saved at this very moment.
             Err(error) if error.kind == ErrorKind::Usage => Ok(Done::Nothing),
-            result => result,
+            Err(error) => Err(error),
+            Ok(done) => {
+                let head = self.ledger()?.record.head.clone();
+                let tree = head.as_deref().map(|head| self.project.repo.tree_of(head)).transpose()?;
+                self.handed_on.set(Some(Snapshot { head, tree, ..snapshot }));
+                Ok(done)
+            }
         }
     }
 

@@ -14,7 +14,7 @@ mod starting;
 mod turns;
 mod worktree;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 pub use briefing::working_part;
@@ -32,6 +32,7 @@ use super::request::Answer;
 use crate::agent::{Crew, Site};
 use crate::error::Result;
 use crate::process::{self, Owner, Process};
+use crate::repo::Snapshot;
 use crate::store::{Project, plan_file, private};
 
 pub struct Desk {
@@ -41,6 +42,8 @@ pub struct Desk {
     crew: Crew,
     papers: RefCell<Papers>,
     bench: RefCell<BenchState>,
+    /// The worktree as the last job left it, for a job that starts the moment that one ends.
+    handed_on: Cell<Option<Snapshot>>,
 }
 
 /// A running job's ties to the driver.
@@ -63,15 +66,24 @@ impl Desk {
         plan_file::tidy(&project.plan_file(), &project.state_dir)?;
         let crew = Crew::new(site(&project));
         let papers = RefCell::new(Papers::load(&project)?);
-        let desk = Self { project, reporter, owner, crew, papers, bench: RefCell::default() };
+        let desk = Self {
+            project,
+            reporter,
+            owner,
+            crew,
+            papers,
+            bench: RefCell::default(),
+            handed_on: Cell::default(),
+        };
         desk.recover_landing()?;
         Ok(desk)
     }
 
     pub async fn perform(&self, job: Job, leash: &Leash<'_>) -> Result<Done> {
-        let Job { task, attempt } = job;
+        let (Job { task, attempt }, handed_on) = (job, self.handed_on.take());
+        let snapshot = || handed_on.map_or_else(|| self.snapshot(), Ok);
         match task {
-            Task::Begin => self.begin(&attempt.id),
+            Task::Begin => self.begin(&attempt.id, snapshot()?),
             Task::FindBase => self.find_base(&attempt.id),
             Task::Adopt => self.adopt(&attempt),
             Task::Baseline => self.baseline(&attempt, leash.stop).await,
@@ -81,7 +93,7 @@ impl Desk {
                 let ended = leash.stop.run_until_cancelled(process::ended(&processes)).await;
                 Ok(ended.map_or(Done::Nothing, |()| Done::Waited))
             }
-            Task::Inspect => self.inspect(&attempt),
+            Task::Inspect => self.inspect(&attempt, snapshot()?),
             Task::Check => self.check(&attempt, leash.stop).await,
             Task::SignOff => self.sign_off(&attempt).await,
             Task::Close(close) => self.close(&close, Some(&attempt)).map(Done::Closed),
@@ -95,7 +107,13 @@ impl Desk {
         }
     }
 
+    /// No job follows the last one at once, so the next must look at the worktree for itself.
+    pub fn rest(&self) {
+        self.handed_on.take();
+    }
+
     pub fn do_chore(&self, chore: Chore) -> Result<Answer> {
+        self.rest();
         match chore {
             Chore::Propose { distrusted } => Ok(Answer::Proposal(self.draft(&distrusted)?.proposal)),
             Chore::Confirm { digest, distrusted, worker_is_busy } => {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::Desk;
 use crate::coordinator::job::Done;
-use crate::coordinator::memory::Attempt;
+use crate::coordinator::memory::{Attempt, Memory};
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::plan::{self, Edit};
@@ -13,12 +13,11 @@ use crate::store::{Base, Ledger};
 use crate::text;
 
 impl Desk {
-    pub(super) fn begin(&self, id: &str) -> Result<Done> {
+    pub(super) fn begin(&self, id: &str, snapshot: Snapshot) -> Result<Done> {
         let Some(goal) = self.board().ok().and_then(|board| Some(board.open_entry(id).ok()?.goal.clone()))
         else {
             return Ok(Done::Nothing);
         };
-        let snapshot = self.snapshot()?;
         let files: Vec<&str> = snapshot.dirty.iter().map(|file| file.path.as_str()).collect();
         let obstacle = if let Some(obstacle) = self.off_branch(&snapshot)?.or(self.free_trunk(id, &snapshot)?)
         {
@@ -162,6 +161,9 @@ impl Desk {
         let left_behind =
             (self.project.ledger_ref(), Ledger::new(ledger.record.clone(), without, ledger.terms.clone()));
         let name = format!("glla/loop/{}-{id}", Timestamp::now().strftime("%Y%m%d-%H%M%S"));
+        // The run leaves this branch, so here it is neither interrupted nor a reason to doubt the tick that a merge brings.
+        Memory { working: false, ticks_before: None, attempt: None, ..Memory::load(&self.project) }
+            .save(&self.project)?;
         self.project.switch_to_new_branch(&name)?;
         self.replace_ledger(Some(ledger))?;
         left_behind.1.save_as(&self.project.repo, &left_behind.0)?;

@@ -40,11 +40,14 @@ impl Desk {
             }
         };
         self.unguard_plan(&attempt.id)?;
-        Ok(Done::Settled { sight: self.sight(&self.snapshot()?, &attempt.base)?, running })
+        let snapshot = self.snapshot()?;
+        let sight = self.sight(&snapshot, &attempt.base)?;
+        self.handed_on.set(Some(snapshot).filter(|_| running.is_empty()));
+        Ok(Done::Settled { sight, running })
     }
 
-    pub(super) fn inspect(&self, attempt: &Attempt) -> Result<Done> {
-        let (repo, ledger, snapshot) = (&self.project.repo, self.ledger()?, self.snapshot()?);
+    pub(super) fn inspect(&self, attempt: &Attempt, snapshot: Snapshot) -> Result<Done> {
+        let (repo, ledger) = (&self.project.repo, self.ledger()?);
         if let Some(seen) = self.intrusion(attempt, &snapshot)? {
             return Ok(Done::Intruded(seen));
         }
@@ -131,7 +134,7 @@ impl Desk {
     }
 
     fn jobs(&self) -> Vec<Process> {
-        self.owner.jobs(&self.crew.processes())
+        if self.owner.is_alone() { Vec::new() } else { self.owner.jobs(&self.crew.processes()) }
     }
 
     fn litter_file(&self) -> PathBuf {

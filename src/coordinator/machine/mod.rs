@@ -209,6 +209,10 @@ impl Machine {
         self.wake
     }
 
+    pub fn has_job(&self) -> bool {
+        self.job.is_some()
+    }
+
     /// Does the one thing that is due. True if something more may be.
     fn advance(&mut self) -> bool {
         if self.job.is_none() && self.look_in.is_none() {
