@@ -241,7 +241,8 @@ mod adoption {
         let mut git = Command::new("git");
         // SAFETY: setsid is a bare system call, which is safe between fork and exec.
         unsafe { git.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-        let mut git = git.arg("stripspace").stdin(Stdio::piped()).spawn().unwrap();
+        let (mut git, _awaited) =
+            crate::process::Awaited::spawn(git.arg("stripspace").stdin(Stdio::piped())).unwrap();
         let _notifier = start(&shell("exec env -i /bin/sh -c 'echo $$; read line'")).await;
         let browser = daemon(&shell(&detached(DAEMON))).await;
         let signer = daemon(&marked(&owner, &detached(&format!("exec -a gpg-agent {DAEMON}")))).await;
