@@ -4,6 +4,7 @@ use std::future::pending;
 
 use futures_util::future::LocalBoxFuture;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{ChildStderr, ChildStdout};
 use tokio::time::timeout;
 
 use super::backend::{Agent, Answer, Family, LAST_WORDS, REPLY_LIMIT};
@@ -33,6 +34,13 @@ struct Output {
     stderr: Stream,
     reply: String,
     errors: Capped,
+}
+
+/// Gives the pipes back however the turn ends: a program that is asked to stop may still print as it clears up.
+struct Lent<'a> {
+    child: &'a mut Child,
+    stdout: Option<ChildStdout>,
+    stderr: Option<ChildStderr>,
 }
 
 /// Runs nothing, since running the program is a turn.
@@ -97,6 +105,7 @@ impl Agent for Command {
     fn close(mut self: Box<Self>) -> LocalBoxFuture<'static, ()> {
         Box::pin(async move {
             if let Some(child) = &mut self.child {
+                child.ignore_output();
                 child.stop().await;
             }
         })
@@ -105,7 +114,9 @@ impl Agent for Command {
 
 /// Follows the program until it exits, whoever else holds its pipes.
 async fn run(child: &mut Child, prompt: &str, monitor: &Monitor<'_>) -> Result<(Exit, Output), Failure> {
-    let (stdin, mut stdout, mut stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let stdin = child.stdin.take();
+    let mut pipes = Lent { stdout: child.stdout.take(), stderr: child.stderr.take(), child };
+    let Lent { child, stdout, stderr } = &mut pipes;
     let mut output = Output {
         stdout: Stream::default(),
         stderr: Stream::default(),
@@ -121,12 +132,17 @@ async fn run(child: &mut Child, prompt: &str, monitor: &Monitor<'_>) -> Result<(
     };
     let exit = tokio::select! {
         exit = child.wait() => exit,
-        Err(failure) = output.read(&mut stdout, &mut stderr, monitor) => return Err(failure),
+        Err(failure) = output.read(stdout, stderr, monitor) => return Err(failure),
         exit = feed => exit,
     };
-    timeout(LAST_WORDS, output.read(&mut stdout, &mut stderr, monitor)).await.unwrap_or(Ok(()))?;
-    (child.stdout, child.stderr) = (stdout, stderr);
+    timeout(LAST_WORDS, output.read(stdout, stderr, monitor)).await.unwrap_or(Ok(()))?;
     Ok((exit, output))
+}
+
+impl Drop for Lent<'_> {
+    fn drop(&mut self) {
+        (self.child.stdout, self.child.stderr) = (self.stdout.take(), self.stderr.take());
+    }
 }
 
 impl Output {
@@ -144,7 +160,7 @@ impl Output {
                     self.reply.push_str(&words);
                 }
                 words = self.stderr.next(stderr), if !self.stderr.ended => {
-                    monitor.aside(&words);
+                    monitor.text(&words);
                     self.errors.push(&words);
                 }
                 else => return Ok(()),

@@ -106,14 +106,6 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    /// Output that only the transcript gets.
-    pub fn aside(&self, words: &str) {
-        if !words.is_empty() {
-            self.state.borrow_mut().transcript.write(words);
-            self.alive();
-        }
-    }
-
     /// A line for the transcript, which is no sign of life.
     pub fn note(&self, words: &str) {
         self.state.borrow_mut().transcript.line(words);
