@@ -1,5 +1,8 @@
 //! `glla pause`, `resume` and `stop`.
 
+use std::thread;
+use std::time::Duration;
+
 use super::Context;
 use super::run::Start;
 use crate::coordinator::{self, Request};
@@ -46,11 +49,21 @@ pub fn auto_resume(context: &Context) -> Result<()> {
 }
 
 pub fn stop(context: &Context) -> Result<()> {
-    let session = context.session()?;
-    let was_running = coordinator::live(&session.project).is_some();
+    let was_running = coordinator::live(context.project()?).is_some();
     // With no coordinator, this still ends whatever a killed one left running.
-    let done = context.ask(Request::Stop)?;
-    session.wait_for_turn()?.ok();
+    let done = end_run(context, Request::Stop)?;
     context.say(if was_running { &done } else { "no run was at work here" });
     Ok(())
+}
+
+/// Sends a request that ends the run, and returns once another could start.
+pub fn end_run(context: &Context, request: Request) -> Result<String> {
+    let session = context.session()?;
+    let running = coordinator::live(&session.project).map(|live| live.pid);
+    let done = context.ask(request)?;
+    // It answers a moment before it tells others that it has stopped working.
+    while session.wait_for_turn()?.is_err_and(|live| Some(live.pid) == running) {
+        thread::sleep(Duration::from_millis(5));
+    }
+    Ok(done)
 }

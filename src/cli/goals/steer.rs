@@ -1,6 +1,6 @@
 //! `glla goals guide`, `auto` and `clear`.
 
-use crate::cli::Context;
+use crate::cli::{Context, control};
 use crate::coordinator::Request;
 use crate::coordinator::memory::Memory;
 use crate::error::{Error, Result};
@@ -16,7 +16,7 @@ pub fn guide(context: &Context, text: &str) -> Result<()> {
 
 pub fn auto(context: &Context, minutes: Option<&str>) -> Result<()> {
     let minutes = match minutes {
-        None => Memory::load(context.project()?).look_in_minutes.or(Memory::default().look_in_minutes),
+        None => Memory::load(context.project()?).look_in_minutes,
         Some(word) if word.eq_ignore_ascii_case("off") => None,
         Some(word) => {
             let minutes =
@@ -35,8 +35,6 @@ pub fn clear(context: &Context) -> Result<()> {
     context.require_consent(
         "Stop the agents and forget what is confirmed? The plan and all work stay as they are.",
     )?;
-    let done = context.ask(Request::Clear)?;
-    context.session()?.wait_for_turn()?.ok();
-    context.say(&done);
+    context.say(&control::end_run(context, Request::Clear)?);
     Ok(())
 }
