@@ -9,5 +9,6 @@ mod draft_steps;
 mod draft_terminal;
 mod main_job;
 mod support;
+mod unattended;
 mod watch_lines;
 mod watch_terminal;

@@ -1,0 +1,179 @@
+//! Damaged state, left-over locks, a full disk, and output that is too much or not text.
+
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+
+use rustix::process::{Resource, Rlimit, Signal, setrlimit};
+
+use super::scene::{Scene, crash};
+use crate::support::sandbox::{GLLA, HONEST_WORK, Ran, goal};
+
+#[test]
+fn torn_or_corrupt_private_files_lose_no_work() {
+    let harms = [
+        r#"for file in $(find . -type f); do head -c $(( $(wc -c < $file) * 2 / 3 )) $file > cut; mv cut $file; done"#,
+        r#"for file in $(find . -type f); do printf '\0\377{"schema":[[\n7\n' > $file; done"#,
+        r#"for file in $(find . -type f); do : > $file; done"#,
+    ];
+    for harm in harms {
+        let scene = Scene::with_goals(&["one"]);
+        crash(scene.hold_worker("echo 1 > kept.txt; commit; echo 2 > loose.txt").start_held());
+        scene.sh(&format!("cd .git/glla; {harm}"));
+        for command in ["status", "agents", "bug", "run"] {
+            scene.glla(command).ok();
+        }
+        assert!(scene.evidence("one").contains("kept.txt") && scene.evidence("one").contains("loose.txt"));
+        assert!(scene.sh("grep -a ended .git/glla/journal.jsonl").contains("Write one"));
+        scene.assert_finished(&["one"]);
+    }
+}
+
+/// A limit on the size of files stands in for the disk: a write past it is cut short and then fails.
+#[test]
+fn a_disk_that_fills_at_any_point_stops_the_run_with_the_plan_whole() {
+    for room in [0, 300, 700, 1200, 2000, 3000, 4500] {
+        let scene = Scene::with_goals(&["one", "two"]);
+        scene.save(|plan| format!("{}\n\n{plan}", "A note. ".repeat(100)));
+        scene.glla("goals ready --no-start").ok();
+        let agent = scene.noted("agent.sh");
+        fs::write(scene.dir.join("agent.sh"), format!("ulimit -S -f unlimited\n{agent}")).unwrap();
+        let mut command = scene.command(GLLA);
+        // SAFETY: both are bare system calls.
+        unsafe {
+            command.arg("run").pre_exec(move || {
+                libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+                Ok(setrlimit(Resource::Fsize, Rlimit { current: Some(room), maximum: None })?)
+            })
+        };
+        println!("room for {room} bytes");
+        Ran::of(&mut command).exits(3).says("too large");
+        scene.assert_nothing_runs();
+        assert_eq!((scene.read("plan.md").matches("A note.").count(), scene.states().len()), (100, 2));
+        scene.glla("run").ok();
+        scene.assert_finished(&["one", "two"]);
+    }
+}
+
+#[test]
+fn a_run_that_cannot_save_after_a_turn_stops_and_keeps_the_work() {
+    let scene = Scene::with_goals(&["one"]);
+    let run = scene.hold_worker("echo half > half.txt; sleep 600 &").start_held();
+    scene.sh("cd .git/glla; mv journal.jsonl ~; mkdir journal.jsonl");
+    scene.release("go");
+    run.finish().exits(3).says("cannot save").says("journal.jsonl");
+    scene.assert_nothing_runs();
+    scene.sh("cd .git/glla; rmdir journal.jsonl; mv ~/journal.jsonl .");
+    scene.glla("run").ok();
+    assert_eq!(scene.git("show HEAD:half.txt"), "half");
+    scene.assert_finished(&["one"]);
+}
+
+#[test]
+fn the_lock_and_socket_of_a_dead_run_hold_nothing_up() {
+    let scene = Scene::with_goals(&["one"]);
+    crash(scene.hold_worker("").start_held());
+    assert!(scene.status()["run"].is_null());
+    scene.write(".git/glla-coordinator", b"\xff not a pid");
+    scene.glla("run").ok();
+    scene.assert_finished(&["one"]);
+}
+
+#[test]
+fn a_run_whose_socket_was_swept_away_can_still_be_reached() {
+    let scene = Scene::with_goals(&["one"]);
+    let run = scene.hold_worker("").start_held();
+    let key = glla::store::Project::open_at(&scene.repo, None).unwrap().worktree_key();
+    fs::remove_file(format!("/tmp/glla-{}/{key}.sock", rustix::process::getuid().as_raw())).unwrap();
+    scene.glla("stop").ok();
+    run.finish().exits(1).says("stopped");
+}
+
+#[test]
+fn a_suspended_run_does_not_hang_status() {
+    let scene = Scene::with_goals(&["one"]);
+    let run = scene.hold_worker("").start_held();
+    run.signal(Signal::STOP);
+    assert_eq!(scene.states(), ["active"]);
+    run.signal(Signal::CONT);
+    scene.release("go");
+    run.finish().ok();
+}
+
+#[test]
+fn a_left_over_git_lock_is_named_and_costs_no_work() {
+    for (lock, step) in [("index.lock", "audit"), ("refs/heads/main.lock", "audit"), ("index.lock", "work")] {
+        let scene = Scene::with_goals(&["one"]);
+        let script = scene.noted(&format!("steps/{step}.sh"));
+        scene.on(step, &format!(r#"{script}; [ $TURN != 1 ] || touch "$GLLA_WORKTREE/.git/{lock}""#));
+        scene.glla("goals ready").exits(3).says(lock);
+        fs::remove_file(scene.repo.join(".git").join(lock)).unwrap();
+        scene.glla("run").ok();
+        assert_eq!(scene.turns("work"), 1, "{lock} after {step}");
+        scene.assert_finished(&["one"]);
+    }
+}
+
+#[test]
+fn a_lock_in_the_review_checkout_is_glla_s_own_to_clear() {
+    let scene = Scene::with_goals(&["one", "two"]);
+    scene.on("audit", r#"touch "$(git rev-parse --git-dir)/index.lock"; approve"#);
+    scene.glla("goals ready").ok();
+    scene.assert_finished(&["one", "two"]);
+}
+
+#[test]
+fn a_flood_of_output_is_capped_everywhere_and_its_end_is_kept() {
+    let scene = Scene::with_goals(&[]);
+    let flood = "head -c 20000000 /dev/zero | tr '\\0' x";
+    scene.plan(&format!(
+        "{}  - verify: `test -f one.txt; {flood}; echo THE-END; test -f again`\n",
+        goal("one")
+    ));
+    scene.on("work", &format!("[ $TURN = 1 ] && {flood} >&2 || touch again; {HONEST_WORK}"));
+    let ran = scene.glla("goals ready").ok();
+    for kept in [scene.prompt("work", 2), scene.prompt("audit", 1), scene.evidence("one")] {
+        assert!(kept.len() < 100_000 && kept.contains("xTHE-END"), "{} bytes", kept.len());
+    }
+    assert!(ran.stderr.len() < 100_000 && scene.read("plan.md").len() < 10_000);
+    assert_eq!(scene.sh("find .git/glla -size +9000k"), "");
+}
+
+#[test]
+fn a_reply_without_end_is_a_failed_turn_and_no_claim() {
+    let scene = Scene::with_goals(&["one"]);
+    scene.settings("limits: { failures: 1 }").on("work", &format!("{HONEST_WORK}; yes $(printf %01000d 0)"));
+    scene.glla("goals ready").exits(1).says("32 MiB");
+    assert_eq!(scene.turns("review"), 0);
+    scene.assert_nothing_runs();
+}
+
+#[test]
+fn bytes_that_are_not_utf_8_pass_through_replies_checks_files_and_messages() {
+    let scene = Scene::with_goals(&[]);
+    scene.plan(&format!("{}  - verify: `printf 'caf\\351\\0\\033[2J seen'; test -f again`\n", goal("one")));
+    let work = r#"printf '\377\376\0' | tee data.bin; printf '\303' >&2; echo
+        [ $TURN = 1 ] || touch again; touch one.txt; commit "$(printf 'caf\351')" 2>/dev/null
+        decide done "$(printf '"summary":"caf\351","learnings":["caf\351 \\u001b[2J"]')""#;
+    let ran = scene.on("work", work).glla("goals ready").ok();
+    assert!(scene.prompt("work", 2).contains("caf\u{fffd}"));
+    for text in
+        [ran.stderr, scene.evidence("one"), scene.read("plan.md"), scene.glla("agents --tail worker").stdout]
+    {
+        assert!(!text.contains(['\0', '\u{1b}']), "{text:?}");
+    }
+    scene.assert_finished(&["one"]);
+}
+
+#[test]
+fn a_run_whose_reader_has_gone_still_finishes() {
+    let scene = Scene::with_goals(&["one"]);
+    let mut command = scene.hold_worker("").command(GLLA);
+    let mut run =
+        command.args(["goals", "ready"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    scene.wait_for("working");
+    drop((run.stdout.take(), run.stderr.take()));
+    scene.release("go");
+    assert!(run.wait().unwrap().success());
+    scene.assert_finished(&["one"]);
+}

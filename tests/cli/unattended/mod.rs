@@ -1,0 +1,15 @@
+//! Leaving a run alone: crashes, processes, outages, edits and control, all through the real binary.
+
+mod control;
+mod damage;
+mod editing;
+mod inspection;
+mod outages;
+mod processes;
+mod real_pi;
+mod recovery;
+mod scene;
+mod settings;
+mod soak;
+mod steering;
+mod watchdogs;
