@@ -1,5 +1,6 @@
 //! `prd.json`, and the issues that `gh issue list --json` prints.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use serde_json::Value;
@@ -19,6 +20,15 @@ pub fn is_json(name: &str, text: &str) -> bool {
     name.to_lowercase().ends_with(".json")
         || text.trim_start().starts_with('{')
         || inner.is_some_and(|inner| inner == "]" || inner.starts_with(['{', '"']) || inner.starts_with("[["))
+}
+
+/// Without the fence in which a chat gives JSON. Lines keep their numbers.
+pub fn unfenced(text: &str) -> Cow<'_, str> {
+    let is_fenced = text.trim_start().starts_with("```json") && text.matches("\n```").count() == 1;
+    match text.trim_end().strip_suffix("```").filter(|_| is_fenced) {
+        Some(opened) => opened.replacen("```json", "", 1).into(),
+        None => text.into(),
+    }
 }
 
 pub fn read(name: &str, text: &str) -> Result<Import> {

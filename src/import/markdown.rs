@@ -5,11 +5,13 @@ use super::row::{Row, rows};
 use super::{Import, headings, lists, pi_goals};
 use crate::error::{Error, Result};
 use crate::plan::lines::Form;
-use crate::plan::syntax::{checkbox, code_span, list_item};
+use crate::plan::syntax::{checkbox, code_span, list_item, split_lines, without_ending};
 use crate::plan::{body_start, limits};
+use crate::text::printable;
 
 pub fn read(name: &str, text: &str) -> Result<Import> {
     check_limits(name, text)?;
+    let text = &plain(text);
     let rows = rows(text, body_start(text));
     let mut import = Import { checks: validation_commands(&rows), ..Import::default() };
     if pi_goals::is_plan(&rows) {
@@ -23,6 +25,12 @@ pub fn read(name: &str, text: &str) -> Result<Import> {
     }
     rows.iter().for_each(|row| report_hidden(row, &mut import));
     Ok(import)
+}
+
+/// Without the colours of a terminal and the no-break spaces of a web page, which would hide bullets and headings.
+fn plain(text: &str) -> String {
+    let lines = split_lines(text).map(|line| printable(without_ending(line)).replace('\u{a0}', " ") + "\n");
+    lines.collect()
 }
 
 pub fn check_limits(name: &str, text: &str) -> Result<()> {

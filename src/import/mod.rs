@@ -67,7 +67,9 @@ pub struct Ids {
 pub fn text(name: &str, text: &str) -> Result<Import> {
     let text = text.trim_start_matches('\u{feff}');
     check_size(name, text.len())?;
-    let import = if json::is_json(name, text) { json::read(name, text) } else { markdown::read(name, text) }?;
+    let json = json::unfenced(text);
+    let import =
+        if json::is_json(name, &json) { json::read(name, &json) } else { markdown::read(name, text) }?;
     import.checked(name)
 }
 

@@ -51,6 +51,8 @@ impl Default for LoopRules {
 pub(super) struct Builder {
     rules: LoopRules,
     has_max: bool,
+    /// Even one that could not be read, whose own error says more.
+    has_direction: bool,
 }
 
 impl Builder {
@@ -60,6 +62,7 @@ impl Builder {
         let is_off = matches!(&word[..], "none" | "off" | "0");
         let not = |expected: &str| format!("{key}: `{}` is not {expected}", one_line(value, 40));
         let bad_bound = |message: String| (format!("{key}: {message}"), BOUND);
+        self.has_direction |= key == "direction";
         let rules = &mut self.rules;
         match key {
             "measure" if value.is_empty() => {
@@ -97,7 +100,7 @@ impl Builder {
     /// Whether the rules agree with each other.
     pub fn check(&self) -> Result<(), Fault> {
         match (&self.rules.measure, self.rules.direction) {
-            (Some(_), None) => {
+            (Some(_), None) if !self.has_direction => {
                 Err(("a measure needs a direction".into(), "set `direction` to `min` or `max`"))
             }
             (None, Some(_)) => {

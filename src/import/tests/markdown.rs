@@ -244,3 +244,13 @@ fn any_text_imports_to_a_sound_plan_or_is_refused() {
         }
     }
 }
+
+#[test]
+fn text_copied_from_a_page_a_terminal_or_a_chat_reads_the_same() {
+    let clean = "### Task 1: Parse\n- [x] a step\n\n### Task 2: Print\n- [ ] a step\n";
+    let coloured: String = clean.lines().map(|line| format!("\x1b[32m{line}\x1b[0m\n")).collect();
+    let fenced = "```json\n[{\"title\": \"Parse\", \"passes\": true},\n{\"title\": \"Print\"}]\n```\n";
+    for copy in [clean, &clean.replace(' ', "\u{a0}"), &coloured, fenced] {
+        assert_eq!(titles(&text("notes", copy).unwrap()), ["x Parse", "Print"], "{copy}");
+    }
+}
