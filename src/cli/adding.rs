@@ -3,20 +3,41 @@
 use super::run::Start;
 use super::{Context, output};
 use crate::coordinator::{Request, check_plan};
+use crate::draft::is_unwritten;
 use crate::error::Result;
 use crate::import::Ids;
 use crate::plan::{self, Edit, Goal, NewGoal, Place, Plan};
+use crate::store::{plan_file, private};
 use crate::text;
 use crate::view::Survey;
 use crate::view::style::{self, FAINT, NOTABLE, STRONG, paint};
 
-/// The plan as it is, which is empty if there is none yet.
+/// The plan as it is. It is empty if there is none yet, or only the template.
 pub fn survey(context: &Context) -> Result<Survey> {
     let project = context.project()?;
-    if project.plan_file().symlink_metadata().is_ok() {
-        return context.survey();
+    if project.plan_file().symlink_metadata().is_err() {
+        return Ok(Survey::of_text(&project.plan_path, plan::BLANK.to_owned()));
     }
-    Ok(Survey::of_text(&project.plan_path, plan::BLANK.to_owned()))
+    let survey = context.survey()?;
+    if !is_unwritten(&survey.text) {
+        return Ok(survey);
+    }
+    Ok(Survey { ledger: survey.ledger, ..Survey::of_text(&survey.name, without_template(&survey.text)) })
+}
+
+/// Makes edits that add goals, and confirms them.
+pub fn confirm(context: &Context, edits: Vec<Edit>) -> Result<()> {
+    let project = context.project()?;
+    if project.read_plan().is_ok_and(|text| is_unwritten(&text)) {
+        private::prepare(&project.state_dir)?;
+        plan_file::edit(&project.plan_file(), &project.state_dir, without_template)?;
+    }
+    context.ask(Request::Amend { edits }).map(drop)
+}
+
+/// An untouched template gives way to the first goal. Its front matter, with the checks that `init` chose, stays.
+fn without_template(text: &str) -> String {
+    if is_unwritten(text) { [&text[..plan::body_start(text)], plan::BLANK].concat() } else { text.to_owned() }
 }
 
 /// The same, after the refusals that cost nothing: the caller, the plan, the settings and the agents.
@@ -44,7 +65,7 @@ pub fn start_one(context: &Context, survey: &Survey, goal: NewGoal, start: Start
             (goal.id(), Edit::Add { goal, place: Place::First })
         }
     };
-    context.ask(Request::Amend { edits: vec![edit] })?;
+    confirm(context, vec![edit])?;
     let done = match survey.board.live().filter(|live| live.goal.id != id) {
         Some(live) => {
             format!("{kind} `{id}` is confirmed, and comes after `{}`, which is live", live.goal.id)

@@ -125,7 +125,7 @@ pub fn offer(
             settings.iter().try_fold(text.to_owned(), |text, (key, value)| config::set(&text, key, value))
         })?;
     }
-    context.ask(Request::Amend { edits })?;
+    adding::confirm(context, edits)?;
     let mut done = format!("added {batch}{left_out}");
     if !settings.is_empty() && survey.ledger.is_some() && !confirm_settings(context, survey)? {
         start.no_start = true;
