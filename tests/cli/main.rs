@@ -8,6 +8,7 @@ mod agent_pi_faults;
 mod draft_steps;
 mod draft_terminal;
 mod main_job;
+mod starting;
 mod support;
 mod unattended;
 mod watch_lines;
