@@ -47,27 +47,38 @@ pub fn edit(path: &Path, state_dir: &Path, change: impl Fn(&str) -> String) -> R
     let name = path.display().to_string();
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     rescue_spare(&path, state_dir)?;
-    let (first, mut ours, mut displaced) = loop {
-        let before = read(&path, &name)?;
-        let after = change(&before);
-        if after == before {
-            return Ok(after);
+    let first = read(&path, &name)?;
+    let changed = change(&first);
+    if changed == first {
+        return Ok(changed);
+    }
+    // `change` may take longer than a script needs to save again, so its result is carried over where it can be.
+    let ends = unchanged_ends(&first, &changed);
+    let redo = |saved: &str| carried(&first, (&changed, ends), saved).unwrap_or_else(|| change(saved));
+    write_spare(&path, &changed, true)?;
+    let (mut expected, mut ours) = (first.clone(), changed.clone());
+    // Writing took a while; looking again leaves only microseconds for a save to land in.
+    loop {
+        let saved = read(&path, &name).inspect_err(|_| drop(fs::remove_file(spare(&path))))?;
+        if saved == expected {
+            break;
         }
-        write_spare(&path, &after)?;
-        // Writing took a while; looking again leaves only microseconds for a save to land in.
-        if read(&path, &name)? == before {
-            break (before, after, exchange(&path, state_dir)?);
+        (ours, expected) = (redo(&saved), saved);
+        if ours == expected {
+            fs::remove_file(spare(&path)).cannot("remove the plan's spare copy")?;
+            return Ok(ours);
         }
-        fs::remove_file(spare(&path)).cannot("remove the plan's spare copy")?;
-    };
-    let mut expected = first.clone();
+        write_spare(&path, &ours, false)?;
+    }
+    let (mut displaced, mut is_first) = (exchange(&path, state_dir)?, true);
     while let Some(saved) = displaced.filter(|saved| *saved != expected) {
         keep_version(state_dir, &saved)?;
-        let next = if expected == first { change(&saved) } else { union(&expected, &ours, &saved) };
-        write_spare(&path, &next)?;
+        let next = if std::mem::take(&mut is_first) { redo(&saved) } else { union(&expected, &ours, &saved) };
+        write_spare(&path, &next, false)?;
         displaced = exchange(&path, state_dir)?;
         expected = std::mem::replace(&mut ours, next);
     }
+    File::open(&path).and_then(|file| file.sync_data()).ok();
     Ok(ours)
 }
 
@@ -129,13 +140,13 @@ fn rescue_spare(path: &Path, state_dir: &Path) -> Result<()> {
     fs::remove_file(&spare).cannot("remove the plan's spare copy")
 }
 
-fn write_spare(path: &Path, content: &str) -> Result<()> {
+fn write_spare(path: &Path, content: &str, is_synced: bool) -> Result<()> {
     let written = File::create(spare(path)).and_then(|mut file| {
         if let Ok(plan) = fs::metadata(path) {
             file.set_permissions(plan.permissions())?;
         }
         file.write_all(content.as_bytes())?;
-        file.sync_data()
+        if is_synced { file.sync_data() } else { Ok(()) }
     });
     if written.is_err() {
         fs::remove_file(spare(path)).ok();
@@ -170,6 +181,25 @@ fn settled_text(mut file: File) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The one part of `base` that `ours` has changed, as the lengths of what comes before it and after it.
+fn unchanged_ends(base: &str, ours: &str) -> (usize, usize) {
+    let same = |(old, new): &(&str, &str)| old == new;
+    let lines = |text| str::split_inclusive(text, '\n');
+    let head = lines(base).zip(lines(ours)).take_while(same).map(|(line, _)| line.len()).sum();
+    let tail = lines(&base[head..]).rev().zip(lines(&ours[head..]).rev()).take_while(same);
+    (head, tail.map(|(line, _)| line.len()).sum())
+}
+
+/// `theirs` with our change, if all of it lies before all of theirs, or after. It takes no time to speak of.
+fn carried(base: &str, (ours, (head, tail)): (&str, (usize, usize)), theirs: &str) -> Option<String> {
+    let (start, end) = (&base[..base.len() - tail], &base[head..]);
+    let after = theirs
+        .strip_prefix(start)
+        .filter(|_| tail > 0)
+        .map(|rest| [&ours[..ours.len() - tail], rest].concat());
+    after.or_else(|| theirs.strip_suffix(end).filter(|_| head > 0).map(|rest| [rest, &ours[head..]].concat()))
 }
 
 /// Both sides' changes to `base`; where they clash, both sides' lines.

@@ -4,6 +4,7 @@ use std::fs;
 
 use super::Desk;
 use crate::error::{Context, ErrorKind, Result};
+use crate::event::Outcome;
 use crate::plan::{self, Edit};
 use crate::repo::Content;
 use crate::store::{Closing, Landing, Restore, TermFiles, evidence_path};
@@ -27,7 +28,10 @@ impl Desk {
     pub(super) fn land(&self, delivery: Delivery) -> Result<String> {
         let Delivery { subject, body, mut trailers, parent, closings, restore } = delivery;
         let (repo, branch, secrets) = (&self.project.repo, self.project.branch()?, self.secrets());
-        self.board()?;
+        // A sign-off has just found the plan whole. Read again, it might be half saved.
+        if !closings.iter().any(|(closing, _)| closing.closed.outcome == Outcome::Done) {
+            self.board()?;
+        }
         let edits: Vec<Edit> =
             closings.iter().flat_map(|(closing, _)| closing.closed.edits(&closing.id)).collect();
         let mut files = self.project.plan_contents(&plan::apply(&self.plan().1, &edits));

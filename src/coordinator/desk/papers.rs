@@ -1,6 +1,8 @@
 //! The plan, the terms and the ledger as the run last read them, and writing the plan.
 
 use std::collections::{BTreeSet, HashSet};
+use std::fs;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::Desk;
@@ -12,7 +14,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Event, Outcome};
 use crate::plan::{self, Edit, Goal, Plan};
 use crate::proof::Secrets;
-use crate::store::{Board, Ledger, Project, Record, TermFiles, plan_file};
+use crate::store::{Board, Ledger, Project, Record, TermFiles, plan_file, private};
 use crate::text;
 
 pub struct Papers {
@@ -52,6 +54,22 @@ pub fn check_plan(text: &str, name: &str) -> Result<Plan> {
     refusal.map_or(Ok(plan), Err)
 }
 
+impl Guard {
+    /// The guard of a turn that a crash cut short.
+    fn load(project: &Project) -> Option<Self> {
+        let (goal, base, seen, rescue): (_, _, _, String) = private::load(&Self::path(project))?;
+        Some(Self { goal, base, seen, rescue: rescue.into() })
+    }
+
+    fn save(&self, project: &Project) -> Result<()> {
+        private::save(&Self::path(project), &(&self.goal, &self.base, &self.seen, &*self.rescue))
+    }
+
+    fn path(project: &Project) -> PathBuf {
+        project.state_dir.join(format!("guard-{}.json", project.scope()))
+    }
+}
+
 impl Papers {
     pub fn load(project: &Project) -> Result<Self> {
         let ledger = Ledger::load(project)?;
@@ -69,7 +87,7 @@ impl Papers {
             lapsed: BTreeSet::new(),
             board: None,
             written: String::new(),
-            guard: None,
+            guard: Guard::load(project),
         })
     }
 }
@@ -106,6 +124,7 @@ impl Desk {
             if board.broken_promise(&guard.goal).is_none() {
                 guard.rescue = papers.text.clone();
             }
+            guard.save(project)?;
         }
         (papers.terms, papers.head, papers.board) = (terms, head, Some(board.clone()));
         Ok(board)
@@ -133,15 +152,16 @@ impl Desk {
         Ok(())
     }
 
-    pub(super) fn guard_plan(&self, attempt: &Attempt) {
+    pub(super) fn guard_plan(&self, attempt: &Attempt) -> Result<()> {
         let papers = &mut *self.papers.borrow_mut();
         let seen = HashSet::from([text::sha256(&*papers.text)]);
-        papers.guard = Some(Guard {
+        let guard = papers.guard.insert(Guard {
             goal: attempt.id.clone(),
             base: attempt.base.clone(),
             seen,
             rescue: papers.text.clone(),
         });
+        guard.save(&self.project)
     }
 
     /// Puts back what a worker's `git reset` or `git stash` undid. Only now, since a stash may have been popped.
@@ -156,6 +176,7 @@ impl Desk {
             self.reporter.emit(Some(id), Event::Notice { message });
         }
         self.papers.borrow_mut().guard = None;
+        fs::remove_file(Guard::path(&self.project)).ok();
         Ok(())
     }
 

@@ -34,7 +34,7 @@ impl Desk {
             return self.audit(&ledger, attempt, turn, leash).await;
         }
         if step == Step::Work {
-            self.guard_plan(attempt);
+            self.guard_plan(attempt)?;
         }
         let mut result = self.converse(turn, leash).await;
         if let Some(outage) = result.as_ref().ok().and_then(|reply| reply.outage(step, &spec)) {
