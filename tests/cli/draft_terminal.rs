@@ -10,7 +10,7 @@ use crate::support::pi;
 use crate::support::sandbox::{Sandbox, goal, wait_until};
 use crate::support::terminal::Terminal;
 
-const MENU: &str = "Start on this plan?";
+const MENU: &str = "Your choice:";
 
 /// A goal that passes the draft's rules, and that the sandbox's worker meets.
 pub fn drafted(id: &str) -> String {
@@ -68,7 +68,7 @@ fn one_sentence_becomes_a_running_plan_through_the_real_pi() {
         .wait_for("Answer 2")
         .line("- [ ] goal: 名字 `x`");
     choose(&terminal, 1, 1);
-    terminal.wait_for("What should change?").line("call it two");
+    terminal.wait_for("What should change:").line("call it two");
     terminal.wait_for("goal: Write two");
     sandbox.assert_clean();
     choose(&terminal, 2, 0);
@@ -213,4 +213,16 @@ fn loose_prose_becomes_items_with_no_terminal() {
     assert_eq!(sandbox.states(), ["draft", "ready", "ready"]);
     assert!(sandbox.prompt("draft", 2).contains("no interview here"));
     assert!(!sandbox.read("plan.md").contains("Interview"));
+}
+
+#[test]
+fn a_survey_queues_its_findings_or_says_that_it_has_none() {
+    let sandbox = Sandbox::new();
+    script(&sandbox, &[json!({"decision": "blocked", "reason": "all is well"}), propose(&goal("one"))]);
+    sandbox.glla("list audit --no-start").exits(1).says("all is well");
+    sandbox.assert_clean();
+    sandbox.glla("list audit --no-start").ok();
+    assert_eq!(sandbox.states(), ["ready"]);
+    let prompt = sandbox.prompt("draft", 2);
+    assert!(prompt.contains("surveyed") && !prompt.contains("rounds of questions"));
 }

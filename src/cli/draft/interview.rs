@@ -126,7 +126,7 @@ fn menu(context: &Context, drafter: &Drafter, draft: &mut Draft) -> Result<Choic
         typed_ahead();
         let choices = MENU.map(str::to_owned);
         let default = if unfinished.is_some() { 2 } else { 0 };
-        match MENU[drafter.resting(|| prompt::select("Start on this plan?", &choices, default))?] {
+        match MENU[drafter.resting(|| prompt::select("Your choice", &choices, default))?] {
             "Ready" if unfinished.take().is_some() => {
                 warn("Your last edit was not taken. This is the draft without it.")
             }
@@ -138,7 +138,7 @@ fn menu(context: &Context, drafter: &Drafter, draft: &mut Draft) -> Result<Choic
             }
             "Ready" => return Ok(Choice::Ready),
             "Refine" => {
-                let note = drafter.resting(|| lines("What should change?"))?;
+                let note = drafter.resting(|| lines("What should change"))?;
                 if !note.trim().is_empty() {
                     draft.hear(Cause::Refine, &masked(project, &note)?);
                     return Ok(Choice::Refine);

@@ -7,7 +7,7 @@ mod step;
 
 pub use step::{Step, step};
 
-use self::drafter::{Drafter, Outcome};
+use self::drafter::Drafter;
 use super::measure::try_measure;
 use super::run::Start;
 use super::{Context, output, prompt};
@@ -15,7 +15,7 @@ use crate::agent::{Brief, Prompts};
 use crate::coordinator::{Answer, Request, check_plan, working_part};
 pub use crate::draft::Kind;
 use crate::draft::{self, Draft, Kept, plan_text};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::pi::line::{self as pi, Message};
 use crate::plan::{Plan, body_start};
 use crate::proof::Secrets;
@@ -54,14 +54,11 @@ fn way_without(kind: Kind) -> &'static str {
 
 /// Has the drafter find the items in loose prose, and confirms them as one batch.
 fn split(context: &Context, mut draft: Draft) -> Result<String> {
-    let outcome = Drafter::new(context).and_then(|drafter| drafter.turn(&mut draft));
-    match outcome {
-        Ok(Outcome::Proposed) => {}
-        Ok(Outcome::Asked(_)) => {
-            return Err(Error::refused("the drafter found no items").hint(way_without(Kind::Items)));
-        }
-        Err(error) => return Err(error.hint(way_without(Kind::Items))),
-    }
+    // With no interview, a turn ends only on a proposal or an error.
+    Drafter::new(context)?.turn(&mut draft).map_err(|error| match error.hint {
+        None if error.kind != ErrorKind::Interrupted => error.hint(way_without(Kind::Items)),
+        _ => error,
+    })?;
     let current = plan_text(context.project()?)?;
     let (before, after) = (Plan::parse(&current), Plan::parse(&draft.preview(&current)));
     let items = draft::new_goals(&current, &after);

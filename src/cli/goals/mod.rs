@@ -13,6 +13,7 @@ use crate::event::Role;
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Draft a plan in an interview with an agent
+    #[command(after_help = "Examples:\n  glla goals draft export the report as CSV\n  glla goals draft --no-start")]
     Draft {
         /// What you want, in your own words
         text: Vec<String>,
@@ -20,30 +21,40 @@ pub enum Command {
         start: Start,
     },
     /// Report the plan's problems with line and column; run nothing
+    #[command(after_help = "Examples:\n  glla goals check\n  glla goals check --json")]
     Check,
     /// Check the plan, show what is new, confirm it, and start the run
+    #[command(after_help = "Examples:\n  glla goals ready\n  glla goals ready --detach")]
     Ready(Start),
     /// Take HEAD through gate steps 1 to 7, whoever did the work
+    #[command(after_help = "Examples:\n  glla goals review csv-export")]
     Review(Goal),
     /// Sign off a goal whose review still stands, with no model
+    #[command(after_help = "Examples:\n  glla goals complete csv-export")]
     Complete(Goal),
     /// Open a closed goal again
+    #[command(after_help = "Examples:\n  glla goals reopen 2")]
     Reopen(Goal),
     /// Steer the supervisor now; the words are kept under Interview
+    #[command(after_help = "Examples:\n  glla goals guide keep the old flag working")]
     Guide {
         #[arg(required = true)]
         text: Vec<String>,
     },
     /// Show or set how often the supervisor looks in on a long worker turn
+    #[command(after_help = "Examples:\n  glla goals auto 30\n  glla goals auto off")]
     Auto {
         #[arg(value_name = "MINUTES|off")]
         minutes: Option<String>,
     },
     /// Set the supervisor's model or, with none, reset it
+    #[command(after_help = "Examples:\n  glla goals model acme/m1")]
     Model(Model),
     /// Set the worker's model or, with none, reset it
+    #[command(after_help = "Examples:\n  glla goals worker-model acme/m2")]
     WorkerModel(Model),
     /// Stop the agents and forget the confirmation; the file stays
+    #[command(after_help = "Examples:\n  glla goals clear")]
     Clear,
 }
 
