@@ -87,11 +87,7 @@ impl Bench {
             terms.setup.iter().map(|command| (check(command), None)).collect();
         if commands.is_empty() {
             for inferred in setup::infer(repo, commit)? {
-                let stamp = self
-                    .checkout
-                    .path()
-                    .join(".git")
-                    .join(format!("glla-setup-{}", &text::sha256(inferred.command)[..16]));
+                let stamp = self.checkout.note(&format!("setup-{}", &text::sha256(inferred.command)[..16]));
                 let is_installed =
                     inferred.product.is_none_or(|folder| self.checkout.path().join(folder).is_dir());
                 if !is_installed || fs::read_to_string(&stamp).ok().as_ref() != Some(&inferred.stamp) {

@@ -21,8 +21,11 @@ pub struct Protection {
 /// A warning for each `protect` that matches no committed file, since a typo would protect nothing.
 pub fn unmatched_globs(repo: &Repo, plan: &Plan) -> Result<Vec<Problem>> {
     let terms = plan.terms.protect.iter().map(|glob| (glob, 1, 0));
-    let goals =
-        plan.goals.iter().flat_map(|goal| goal.protect.iter().map(|glob| (glob, goal.line, goal.span.start)));
+    let goals = plan
+        .goals
+        .iter()
+        .filter(|goal| !plan.terms.retire.contains(&goal.id))
+        .flat_map(|goal| goal.protect.iter().map(|glob| (glob, goal.line, goal.span.start)));
     let mut seen = BTreeSet::new();
     let globs: Vec<_> = terms.chain(goals).filter(|(glob, ..)| seen.insert(*glob)).collect();
     let head = repo.head()?.filter(|_| !globs.is_empty());

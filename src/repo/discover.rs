@@ -35,6 +35,10 @@ impl Repo {
             ],
         };
         let place = Place { root: real(&root)?, git_dir: real(&git_dir)? };
+        if !folder.starts_with(&place.root) && !folder.starts_with(&place.git_dir) {
+            let message = format!("git's core.worktree points away from here, to {}", place.root.display());
+            return Err(Error::surroundings(message).hint("run `git config --unset core.worktree`"));
+        }
         Ok(Repo {
             common_dir: real(&common_dir)?,
             library: opened.filter(is_readable).map(|opened| Arc::new(Library::new(opened, place.clone()))),

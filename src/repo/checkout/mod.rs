@@ -49,6 +49,16 @@ impl Checkout {
         &self.place.root
     }
 
+    /// A place for a file that outlasts updates, and that checks do not see.
+    pub fn note(&self, name: &str) -> PathBuf {
+        self.home.join(name)
+    }
+
+    /// A cache may be emptied at any time.
+    pub fn exists(&self) -> bool {
+        self.path().is_dir() && self.place.git_dir.join("HEAD").is_file()
+    }
+
     /// Records the repository's filters and line-end settings as they are now. Only a person's command may
     /// call this: a smudge filter that a worker added could put anything in the checkout.
     pub fn trust_filters(&self, repo: &Repo) -> Result<()> {
