@@ -7,6 +7,8 @@ mod agent_pi;
 mod agent_pi_faults;
 mod draft_steps;
 mod draft_terminal;
+mod fakes;
+mod gate;
 mod main_job;
 mod starting;
 mod support;
