@@ -55,13 +55,13 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     let stage = Stage { root: empty_folder(args.dir.as_deref())? };
     stage.build()?;
     stage.quietly(&glla, &["goals", "ready", "--no-start"])?;
-    let narrate = |words: String| if context.json { output::note(&words) } else { output::result(&words) };
-    narrate(opening(&stage.root));
-    stage.work(&glla)?;
+    let narrate = if context.json { output::note } else { output::result };
+    narrate(&opening(&stage.root));
+    stage.work(&glla, narrate)?;
     let history = stage.git(&["log", "--format=%h %s"])?;
     let sign_off = stage.git(&["log", "-1", "--format=%(trailers:only)"])?;
-    narrate(closing(&history, &sign_off));
-    narrate(next_steps(&stage.root, &glla));
+    narrate(&closing(&history, &sign_off));
+    narrate(&next_steps(&stage.root, &glla));
     if context.json {
         let commit = stage.git(&["rev-parse", "HEAD"])?;
         output::json(&json!({"schema": SCHEMA, "dir": stage.root.to_string_lossy(), "sign_off": commit}));
@@ -120,14 +120,14 @@ impl Stage {
     }
 
     /// Runs the plan, and passes its progress on as it comes.
-    fn work(&self, glla: &Path) -> Result<()> {
+    fn work(&self, glla: &Path, narrate: fn(&str)) -> Result<()> {
         let (reader, writer) = io::pipe().cannot("start the run")?;
         let errors = writer.try_clone().cannot("start the run")?;
         // Our own output drops the colours where they do not belong.
         let child =
             self.command(glla).arg("run").env("CLICOLOR_FORCE", "1").stdout(writer).stderr(errors).spawn();
         let mut child = child.cannot("start the run")?;
-        BufReader::new(reader).lines().map_while(io::Result::ok).for_each(|line| output::note(&line));
+        BufReader::new(reader).lines().map_while(io::Result::ok).for_each(|line| narrate(&line));
         if child.wait().cannot("wait for the run")?.success() {
             return Ok(());
         }

@@ -26,13 +26,7 @@ pub fn describe(stamped: &Stamped) -> Option<String> {
             format!("  {} {} {}", paint(LIVE, role), doing(*step), paint(FAINT, format!("({model})")))
         }
         Event::TurnEnded { role, decision, summary, usage, .. } => {
-            format!(
-                "  {} {}{}{}",
-                paint(LIVE, format!("{role}:")),
-                text::printable(decision),
-                after_colon(summary),
-                spent(usage)
-            )
+            format!("  {} {}{}{}", paint(LIVE, role), decided(decision), after_colon(summary), spent(usage))
         }
         Event::TurnFailed { role, model, message, usage } => {
             format!(
@@ -57,17 +51,21 @@ pub fn describe(stamped: &Stamped) -> Option<String> {
             } else {
                 BAD
             };
+            let took = match Duration::try_from_secs_f64(*seconds) {
+                Ok(took) if *seconds >= 60.0 => units::span(took),
+                _ => format!("{seconds:.1}s"),
+            };
             let place = if *at_base { "at the base: " } else { "" };
             format!(
                 "    {place}$ {} {}",
                 text::one_line(command, 160),
-                paint(style, format!("({exit}, {seconds:.1}s)"))
+                paint(style, format!("({exit}, {took})"))
             )
         }
         Event::Gate { step, passed, detail } => {
             let name = format!("gate {}/8 {}:", step.number(), step.name());
             match passed {
-                true => format!("  {name} {} {}", paint(GOOD, "ok"), text::printable(detail))
+                true => format!("  {} {} {}", paint(FAINT, name), paint(GOOD, "ok"), text::printable(detail))
                     .trim_end()
                     .to_owned(),
                 false => format!(
@@ -126,8 +124,7 @@ pub fn recap_lines(recap: &Recap) -> String {
 }
 
 pub fn took(effort: &Effort) -> String {
-    let time = units::span(Duration::try_from_secs_f64(effort.seconds).unwrap_or_default());
-    format!("{}, {time}, {}", text::count(effort.rounds as usize, "round"), effort.usage)
+    format!("{}, {}, {}", text::count(effort.rounds as usize, "round"), style::time(effort), effort.usage)
 }
 
 fn doing(step: Step) -> &'static str {
@@ -140,6 +137,23 @@ fn doing(step: Step) -> &'static str {
         Step::Draft => "is drafting",
         Step::FollowUp => "is looking for follow-up work",
     }
+}
+
+/// A worker's `done` is only a claim, and must not read like a result.
+fn decided(decision: &str) -> String {
+    let words = match decision {
+        "done" => "claims it is done",
+        "continue" => "goes on",
+        "wait" => "waits for its jobs",
+        "direct" => "directs",
+        "approve" => "approves",
+        "reject" => "rejects",
+        "impossible" => "rules it impossible",
+        "blocked" => "needs a person",
+        "none" => "ended its turn",
+        other => return text::one_line(other, 40),
+    };
+    words.to_owned()
 }
 
 fn after_colon(words: &str) -> String {

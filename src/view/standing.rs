@@ -45,7 +45,7 @@ impl Standing {
             Self::Detached => {
                 "the proof is detached: its sign-off does not sit on the commit that was approved, as after a rebase or a squash"
             }
-            Self::Accepted => "a person ticked it, with no proof",
+            Self::Accepted => "a person ticked it, and it never met the gate",
             Self::Reworded => "it was reworded after it was closed, so the proof is for other words",
             Self::Missing => "it is ticked, but history holds no sign-off that stands for it",
             Self::Shallow => "this clone is shallow, and lacks the history that would prove it",

@@ -1,14 +1,13 @@
 //! What the goals have taken: rounds, time, tokens and cost.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use serde::Serialize;
 
 use super::style::{self, FAINT, paint};
 use super::{Dossier, Evidence};
 use crate::event::{Effort, Event, Role, SCHEMA, Stamped, Usage};
-use crate::{text, units};
+use crate::text;
 
 #[derive(Debug, Serialize)]
 pub struct Stats {
@@ -69,7 +68,7 @@ impl Stats {
     pub fn text(&self) -> String {
         let row = |cells: &[&str]| cells.iter().map(|cell| (*cell).to_owned()).collect::<Vec<String>>();
         let effort = |name: &str, state: &str, effort: &Effort| {
-            let counts = vec![effort.rounds.to_string(), effort.turns.to_string(), time(effort)];
+            let counts = vec![effort.rounds.to_string(), effort.turns.to_string(), style::time(effort)];
             [row(&[name, state]), counts, spent(&effort.usage).to_vec()].concat()
         };
         let mut parts = Vec::new();
@@ -102,10 +101,6 @@ impl Stats {
         }
         if parts.is_empty() { "no goal has been worked on yet".to_owned() } else { parts.join("\n\n") }
     }
-}
-
-pub fn time(effort: &Effort) -> String {
-    units::span(Duration::try_from_secs_f64(effort.seconds).unwrap_or_default())
 }
 
 fn spent(usage: &Usage) -> [String; 2] {

@@ -1,15 +1,13 @@
 //! `status` for a person.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 
 use super::style::{self, FAINT, NOTABLE, STRONG, paint};
-use super::{GoalStatus, Status};
+use super::{GoalStatus, Standing, Status};
 use crate::event::{Activity, Live};
 use crate::plan::{Kind, Severity};
 use crate::store::{Entry, State};
-use crate::{text, units};
+use crate::text;
 
 const MARGIN: &str = "       ";
 const OPEN_TASKS: usize = 8;
@@ -17,11 +15,14 @@ const PROBLEMS: usize = 10;
 
 impl Status {
     pub fn text(&self) -> String {
-        let done = self.goals.iter().filter(|goal| goal.state == State::Done).count();
+        let count = |state| self.goals.iter().filter(|goal| goal.state == state).count();
+        let others = [State::Accepted, State::Cancelled].into_iter().filter(|state| count(*state) > 0);
+        let others: String = others.map(|state| format!(", {} {}", count(state), state.name())).collect();
+        let done = count(State::Done);
         let title = paint(STRONG, text::one_line(self.title.as_ref().unwrap_or(&self.plan), 200));
         let heading = format!(
             "{title} {}",
-            paint(FAINT, format!("({}; {done} of {} done)", self.plan, self.goals.len()))
+            paint(FAINT, format!("({}; {done} of {} done{others})", self.plan, self.goals.len()))
         );
         let problems = self.problems.iter().take(PROBLEMS).map(|problem| {
             let (style, level) = if problem.severity == Severity::Error {
@@ -77,7 +78,11 @@ impl Status {
         facts
             .into_iter()
             .map(|(label, fact)| {
-                format!("{} {}", paint(FAINT, format!("{label:>8}")), text::one_line(&fact, 600))
+                format!(
+                    "{} {}",
+                    paint(FAINT, format!("{:>9}", format!("{label}:"))),
+                    text::one_line(&fact, 600)
+                )
             })
             .collect()
     }
@@ -95,6 +100,11 @@ impl GoalStatus {
             paint(FAINT, format!("({})", self.id))
         );
         let mut details: Vec<String> = self.reason.iter().chain(&self.readings).cloned().collect();
+        details.extend(match self.state {
+            State::Unverified => Some("ticked with no sign-off, so it is only a claim".to_owned()),
+            State::Accepted => Some(Standing::Accepted.meaning().to_owned()),
+            _ => None,
+        });
         if let Some(question) = &self.question {
             details.extend(
                 question
@@ -127,11 +137,12 @@ fn run_facts(run: &Live) -> Vec<(&'static str, String)> {
     let activity = match (run.activity, run.until) {
         (Activity::Waiting, Some(until)) => format!("waiting until {} for {}", style::at(until), run.detail),
         (Activity::Waiting, None) => format!("waiting for {}", run.detail),
+        (activity, _) if run.detail.is_empty() => activity.name().to_owned(),
         (activity, _) => format!("{}: {}", activity.name(), run.detail),
     };
     let mut facts = vec![("Now", activity)];
     if let Some(goal) = &run.goal {
-        let time = units::span(Duration::try_from_secs_f64(run.effort.seconds).unwrap_or_default());
+        let time = style::time(&run.effort);
         let (rounds, turns) = (
             text::count(run.effort.rounds as usize, "round"),
             text::count(run.effort.turns as usize, "worker turn"),

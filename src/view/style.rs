@@ -1,12 +1,14 @@
 //! Colours. The output streams drop them off a terminal and under `NO_COLOR`.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 
+use crate::event::Effort;
 use crate::store::State;
 use crate::{text, units};
 
@@ -38,13 +40,16 @@ pub fn between(one: Timestamp, other: Timestamp) -> String {
     units::span(one.duration_since(other).unsigned_abs())
 }
 
-/// A moment to come, by the person's clock.
+/// A goal's working time.
+pub fn time(effort: &Effort) -> String {
+    units::span(Duration::try_from_secs_f64(effort.seconds).unwrap_or_default())
+}
+
+/// A moment that is awaited, by the person's clock. In the log it has passed.
 pub fn at(time: Timestamp) -> String {
-    format!(
-        "{} (in {})",
-        time.to_zoned_datetime(TimeZone::system()).strftime("%a %H:%M:%S"),
-        between(time, Timestamp::now().min(time))
-    )
+    let (clock, now) =
+        (time.to_zoned_datetime(TimeZone::system()).strftime("%a %H:%M:%S").to_string(), Timestamp::now());
+    if time > now { format!("{clock} (in {})", between(time, now)) } else { clock }
 }
 
 pub fn indented(words: &str, margin: &str) -> String {

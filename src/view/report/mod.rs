@@ -12,7 +12,8 @@ use serde::Serialize;
 use self::changes::{Budget, Changes};
 use self::chart::Chart;
 use super::evidence::{CAVEATS, CONTRACT, READINGS, RECAP, RECORD};
-use super::stats::{self, Stats};
+use super::stats::Stats;
+use super::style;
 use super::{Dossier, Standing, Status, Survey};
 use crate::error::{Context, Result};
 use crate::event::{Effort, Recap};
@@ -177,7 +178,7 @@ impl Card {
             facts: dossier.at.map(date).into_iter().chain(spent).collect(),
             commit: dossier.commit.as_deref().map(|commit| text::short(commit).to_owned()),
             rounds: effort.map(|effort| effort.rounds),
-            time: effort.as_ref().map(stats::time),
+            time: effort.as_ref().map(style::time),
             warnings_html: warnings.iter().map(|warning| markdown::words(warning)).collect(),
             recap: recap.map(|(label, value)| (label, text::printable(value))).collect(),
             contract_html: goal.map(|goal| markdown::contract(&goal.contract.text)).unwrap_or_default(),
@@ -202,7 +203,7 @@ fn totals(stats: &Stats) -> Vec<(&'static str, String)> {
     let mut totals = vec![
         ("rounds", stats.total.rounds.to_string()),
         ("claims refused", refused.to_string()),
-        ("working time", stats::time(&stats.total)),
+        ("working time", style::time(&stats.total)),
     ];
     totals.extend(spending(&stats.total));
     totals
