@@ -1,6 +1,7 @@
 //! All that is known of each goal's work. Git is asked first, so a fresh clone knows as much as it can.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -86,6 +87,7 @@ impl Dossier {
             dossier.read_ending(project, head.as_deref(), Some(told))?;
             dossiers.push(dossier);
         }
+        order_as_logged(&mut dossiers, &survey.plan);
         Ok(dossiers)
     }
 
@@ -185,7 +187,7 @@ fn so_far(entry: &Entry, plan: &Plan, casefile: &Casefile) -> Evidence {
 
 fn endings_told(project: &Project, plan: &Plan) -> BTreeMap<String, Told> {
     let mut told: BTreeMap<String, Told> = BTreeMap::new();
-    for (id, ending) in plan.section(Section::Log).unwrap_or_default().lines().filter_map(log_line) {
+    for (id, ending) in logged(plan) {
         if told.get(&id).is_none_or(|known| known.at <= ending.at) {
             told.insert(id, ending);
         }
@@ -202,6 +204,28 @@ fn endings_told(project: &Project, plan: &Plan) -> BTreeMap<String, Told> {
         }
     }
     told
+}
+
+/// The Log has minutes and a commit has seconds, so endings that are that close take the Log's order.
+fn order_as_logged(dossiers: &mut [Dossier], plan: &Plan) {
+    let places: HashMap<String, usize> =
+        logged(plan).enumerate().map(|(place, (id, _))| (id, place)).collect();
+    let mut endings: Vec<(usize, &mut Timestamp)> = dossiers
+        .iter_mut()
+        .filter_map(|dossier| Some((*places.get(&dossier.id)?, dossier.at.as_mut()?)))
+        .collect();
+    endings.sort_by_key(|(place, _)| *place);
+    let mut previous = Timestamp::UNIX_EPOCH;
+    for (_, at) in endings {
+        if *at <= previous && at.as_second() / 60 == previous.as_second() / 60 {
+            *at = previous.checked_add(Duration::from_millis(1)).unwrap_or(previous);
+        }
+        previous = *at;
+    }
+}
+
+fn logged(plan: &Plan) -> impl Iterator<Item = (String, Told)> {
+    plan.section(Section::Log).unwrap_or_default().lines().filter_map(log_line)
 }
 
 /// Reads `- 2026-01-31 12:00 UTC: some-id cancelled`.

@@ -3,7 +3,9 @@
 use comrak::nodes::NodeValue;
 use comrak::{Arena, Options};
 
+use crate::plan::syntax::code_span;
 use crate::text;
+use crate::view::diff::spelt_out;
 
 const LONGEST: usize = 200_000;
 
@@ -28,29 +30,49 @@ pub fn blocks(markdown: &str) -> String {
     html
 }
 
-/// A contract without its first line, which is the title.
+/// A contract without its title, letter for letter: as Markdown, `tests/**, docs/**` would lose its stars.
 pub fn contract(text: &str) -> String {
-    let fields: Vec<&str> = text.lines().skip(1).collect();
-    let indent = |line: &&str| line.len() - line.trim_start_matches(' ').len();
-    let margin = fields.iter().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
-    blocks(&fields.iter().map(|line| line.get(margin..).unwrap_or_default()).collect::<Vec<_>>().join("\n"))
+    let text = text::head(text, LONGEST);
+    let lines = text.lines().skip(1).map(|line| {
+        let line = spelt_out(line);
+        let content = line.trim_start_matches(' ');
+        let depth = line.len() - content.len();
+        let field = content.strip_prefix("- ").filter(|_| depth == 0);
+        let html = match field
+            .map(|field| field.split_once(':').filter(|(label, _)| is_label(label)).ok_or(field))
+        {
+            Some(Ok((label, value))) => format!("<span>{label}:</span>{}", with_code(value)),
+            Some(Err(prose)) => with_code(prose),
+            None => with_code(content),
+        };
+        format!("<p style=\"margin-left: {depth}ch\">{html}</p>")
+    });
+    lines.collect()
 }
 
-/// One line of plain text, in which only backticks mean something.
+/// One line of plain text, in which only code spans mean something.
 pub fn words(line: &str) -> String {
-    let line = text::one_line(line, 1000);
-    let pieces: Vec<&str> = line.split('`').collect();
+    with_code(&text::one_line(line, 1000))
+}
+
+fn is_label(words: &str) -> bool {
+    words.len() <= 24 && words.chars().all(|letter| letter.is_ascii_alphabetic() || letter == ' ')
+}
+
+fn with_code(mut rest: &str) -> String {
     let mut html = String::new();
-    for (index, piece) in pieces.iter().enumerate() {
-        let (before, after) = match index % 2 {
-            0 => ("", ""),
-            _ if index + 1 == pieces.len() => ("`", ""),
-            _ => ("<code>", "</code>"),
-        };
-        html.push_str(before);
-        comrak::html::escape(&mut html, piece).ok();
-        html.push_str(after);
+    while let Some((start, (code, after))) =
+        rest.find('`').and_then(|start| Some((start, code_span(&rest[start..])?)))
+    {
+        html.push_str(&format!("{}<code>{}</code>", escaped(&rest[..start]), escaped(code.as_ref())));
+        rest = after;
     }
+    html + &escaped(rest)
+}
+
+fn escaped(text: &str) -> String {
+    let mut html = String::new();
+    comrak::html::escape(&mut html, text).ok();
     html
 }
 
@@ -67,5 +89,14 @@ mod tests {
             "{html}"
         );
         assert_eq!(words("a `<b>` & `c"), "a <code>&lt;b&gt;</code> &amp; `c");
+    }
+
+    #[test]
+    fn a_contract_keeps_every_letter() {
+        let html = contract("goal: A\n- protect: tests/**, docs/**, __init__.py\n- verify: ``echo `a`  <b``");
+        assert!(
+            html.contains("tests/**, docs/**, __init__.py") && html.contains("<code>echo `a`  &lt;b</code>"),
+            "{html}"
+        );
     }
 }
