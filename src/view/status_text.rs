@@ -62,8 +62,8 @@ impl Status {
         let mut facts = match &self.run {
             Some(run) => run_facts(run),
             None if self.paused => vec![("Now", "paused".to_owned())],
-            None if self.interrupted => vec![("Now", "idle: the last run was interrupted".to_owned())],
-            None => vec![("Now", "idle: no run".to_owned())],
+            None if self.interrupted => vec![("Now", "idle (the last run was interrupted)".to_owned())],
+            None => vec![("Now", "idle (no run)".to_owned())],
         };
         if !self.changed_terms.is_empty() {
             facts.push((

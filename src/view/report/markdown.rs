@@ -64,7 +64,7 @@ fn with_code(mut rest: &str) -> String {
     while let Some((start, (code, after))) =
         rest.find('`').and_then(|start| Some((start, code_span(&rest[start..])?)))
     {
-        html.push_str(&format!("{}<code>{}</code>", escaped(&rest[..start]), escaped(code.as_ref())));
+        html.push_str(&format!("{}<code>{}</code>", escaped(&rest[..start]), escaped(code)));
         rest = after;
     }
     html + &escaped(rest)
