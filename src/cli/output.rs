@@ -32,7 +32,7 @@ pub fn note(text: &str) {
     if pi::is_open() {
         return result(text);
     }
-    writeln!(anstream::stderr().lock(), "{text}").ok();
+    anstream::stderr().lock().write_all(format!("{text}\n").as_bytes()).ok();
 }
 
 pub fn error(error: &Error) {

@@ -1,20 +1,25 @@
 //! A running child, in a session and process group of its own.
 
 use std::fmt::{self, Display};
+use std::fs::File;
 use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group, setsid, test_kill_process, test_kill_process_group};
+use rustix::process::{
+    Pid, Signal, WaitOptions, kill_process_group, test_kill_process, test_kill_process_group, waitpid,
+};
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncRead;
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::signal::unix::{self, SignalKind, signal};
 use tokio::time::timeout;
 
 use super::ending::{GRACE, ended};
 use super::table::Table;
-use super::{Awaited, Launch, owner};
+use super::{Awaited, Launch, owner, system};
 
 /// Having no terminal, it misses Ctrl-C and cannot prompt. Dropping it kills its group.
 #[derive(Debug)]
@@ -22,9 +27,10 @@ pub struct Child {
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
     pub stderr: Option<ChildStderr>,
-    inner: tokio::process::Child,
-    pid: u32,
-    _awaited: Awaited,
+    awaited: Awaited,
+    /// Wakes when any child of this process exits.
+    exits: unix::Signal,
+    exit: Option<Exit>,
     /// `None` once the group is empty or released, as its id may then pass to a stranger.
     group: Option<Pid>,
 }
@@ -41,19 +47,23 @@ pub enum Exit {
 impl Child {
     /// Starts it with all three streams piped.
     pub fn spawn(launch: &Launch) -> io::Result<Self> {
-        Self::spawn_with(launch, Stdio::piped())
+        let (input, stdin) = io::pipe()?;
+        Self::start(launch, input.into(), Some(ChildStdin::from_std(OwnedFd::from(stdin).into())?))
     }
 
     pub fn pid(&self) -> u32 {
-        self.pid
+        self.awaited.pid()
     }
 
     /// Waits for the child itself, not for its group or its pipes. It may be cancelled and called again.
     pub async fn wait(&mut self) -> Exit {
-        // Waiting fails only where SIGCHLD is ignored, and then the status is lost.
-        let exit = self.inner.wait().await.map_or(Exit::Stopped, Exit::from);
-        self.group = self.live_group();
-        exit
+        loop {
+            if let Some(exit) = self.try_wait() {
+                self.group = self.live_group();
+                return exit;
+            }
+            self.exits.recv().await;
+        }
     }
 
     /// Closes `stdin` if it is still here, allows a moment to exit, then ends the group: TERM, then KILL.
@@ -76,16 +86,36 @@ impl Child {
         discard(self.stderr.take());
     }
 
-    pub(super) fn spawn_with(launch: &Launch, stdin: Stdio) -> io::Result<Self> {
-        let mut command = command(launch);
-        command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let ((pid, mut inner), _awaited) = Awaited::start(|| {
-            let inner = command.spawn()?;
-            let pid = inner.id().expect("a child has an id until it is awaited");
-            Ok((pid, (pid, inner)))
-        })?;
-        let (stdin, stdout, stderr) = (inner.stdin.take(), inner.stdout.take(), inner.stderr.take());
-        Ok(Self { stdin, stdout, stderr, inner, pid, _awaited, group: Pid::from_raw(pid.cast_signed()) })
+    pub(super) fn spawn_without_input(launch: &Launch) -> io::Result<Self> {
+        Self::start(launch, File::open("/dev/null")?.into(), None)
+    }
+
+    fn start(launch: &Launch, input: OwnedFd, stdin: Option<ChildStdin>) -> io::Result<Self> {
+        let mut launch = launch.clone();
+        if launch.cwd.is_absolute() {
+            // Some programs believe this variable over the system.
+            launch.env.insert(0, ("PWD".into(), launch.cwd.clone().into()));
+        }
+        launch.env.extend(owner::exemption_for(&launch).map(|(name, value)| (name.into(), value.into())));
+        let ((stdout, output), (stderr, errors)) = (io::pipe()?, io::pipe()?);
+        let stdout = Some(ChildStdout::from_std(OwnedFd::from(stdout).into())?);
+        let stderr = Some(ChildStderr::from_std(OwnedFd::from(stderr).into())?);
+        let exits = signal(SignalKind::child())?;
+        let awaited = Awaited::start(|| system::spawn(&launch, [input, output.into(), errors.into()]))?;
+        let group = Pid::from_raw(awaited.pid().cast_signed());
+        Ok(Self { stdin, stdout, stderr, awaited, exits, exit: None, group })
+    }
+
+    /// Collects its exit, if it has exited.
+    fn try_wait(&mut self) -> Option<Exit> {
+        if self.exit.is_none() {
+            self.exit = match waitpid(Pid::from_raw(self.pid().cast_signed()), WaitOptions::NOHANG) {
+                Ok(status) => status.map(|(_, status)| ExitStatus::from_raw(status.as_raw()).into()),
+                // Somebody else has collected it, and the status is lost.
+                Err(_) => Some(Exit::Stopped),
+            };
+        }
+        self.exit
     }
 
     pub(super) async fn end_group(&mut self) {
@@ -98,7 +128,7 @@ impl Child {
             let _ = timeout(GRACE, async {
                 self.wait().await;
                 if self.group.is_some() {
-                    ended(&Table::read().group(self.pid)).await;
+                    ended(&Table::read().group(self.pid())).await;
                 }
             })
             .await;
@@ -108,7 +138,7 @@ impl Child {
 
     fn live_group(&self) -> Option<Pid> {
         let group = self.group?;
-        let reaped = self.inner.id().is_none();
+        let reaped = self.exit.is_some();
         // Once the leader is reaped, a process with its id shows that the id has been given out again.
         let gone = reaped && (test_kill_process_group(group).is_err() || test_kill_process(group).is_ok());
         (!gone).then_some(group)
@@ -148,22 +178,6 @@ impl Display for Exit {
 
 /// pi takes up to half a second to exit after its input ends.
 const MOMENT: Duration = Duration::from_millis(700);
-
-fn command(launch: &Launch) -> Command {
-    let mut command = Command::new(&launch.program);
-    command.args(&launch.args).current_dir(&launch.cwd);
-    if launch.cwd.is_absolute() {
-        // Some programs believe this variable over the system.
-        command.env("PWD", &launch.cwd);
-    }
-    for key in &launch.unset {
-        command.env_remove(key);
-    }
-    command.envs(launch.env.iter().cloned()).envs(owner::exemption_for(launch));
-    // SAFETY: setsid is a bare system call, which is safe between fork and exec.
-    unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
-    command
-}
 
 fn discard(pipe: Option<impl AsyncRead + Unpin + Send + 'static>) {
     if let Some(mut pipe) = pipe {

@@ -41,15 +41,20 @@ pub fn has_no_descendants() -> bool {
 impl Awaited {
     /// Starts a child that the caller will wait for.
     pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
-        Self::start(|| command.spawn().map(|child| (child.id(), child)))
+        let mut awaited = awaited();
+        let child = command.spawn()?;
+        let pid = *awaited.push_mut(child.id());
+        Ok((child, Self(pid)))
     }
 
-    pub(super) fn start<T>(spawn: impl FnOnce() -> io::Result<(u32, T)>) -> io::Result<(T, Self)> {
+    pub(super) fn start(spawn: impl FnOnce() -> io::Result<u32>) -> io::Result<Self> {
         // Held across the start, since the child may exit at once.
         let mut awaited = awaited();
-        let (pid, child) = spawn()?;
-        awaited.push(pid);
-        Ok((child, Self(pid)))
+        Ok(Self(*awaited.push_mut(spawn()?)))
+    }
+
+    pub(super) fn pid(&self) -> u32 {
+        self.0
     }
 }
 
@@ -62,6 +67,8 @@ impl Drop for Awaited {
         }
     }
 }
+
+const PAUSE: Duration = Duration::from_millis(50);
 
 static ORPHANS_ARE_OURS: OnceLock<bool> = OnceLock::new();
 
@@ -79,9 +86,11 @@ fn reap_in_background() -> io::Result<()> {
     };
     let reap_forever = async move {
         while exits.recv().await.is_some() {
-            // Most exits are collected by their own waiters within this pause, which spares the search.
-            sleep(Duration::from_millis(50)).await;
-            if matches!(reap_in_order(), Ok(Some(_))) {
+            sleep(PAUSE).await;
+            let Ok(Some(first)) = reap_in_order() else { continue };
+            // Its own waiter most often collects it within this pause, which spares the search behind it.
+            sleep(PAUSE).await;
+            if reap_in_order().is_ok_and(|now| now == Some(first)) {
                 let this = std::process::id();
                 for zombie in Table::read().rows().filter(|row| !row.alive && row.parent == this) {
                     reap(zombie.pid);

@@ -2,7 +2,6 @@
 
 use std::future::pending;
 use std::pin::pin;
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -34,7 +33,7 @@ pub async fn run(
     on_output: &mut dyn FnMut(&str),
 ) -> Result<Finished> {
     let start = Instant::now();
-    let mut child = Child::spawn_with(launch, Stdio::null()).cannot(format_args!(
+    let mut child = Child::spawn_without_input(launch).cannot(format_args!(
         "start {} in {}",
         launch.program.display(),
         launch.cwd.display()

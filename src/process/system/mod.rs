@@ -1,7 +1,9 @@
-//! What the operating system says about processes. The two files beside this one have the same functions.
+//! What the operating system says about processes. `portable` has the same functions as the Linux files.
 
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "linux")]
+mod linux_spawn;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
 
@@ -72,6 +74,25 @@ mod tests {
     #[cfg(target_os = "linux")]
     describes_a_child!(linux_describes_a_child, super::linux);
     describes_a_child!(portable_describes_a_child, super::portable);
+
+    #[test]
+    fn both_twins_start_a_script_alike() {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, script) = (folder.path().canonicalize().unwrap(), folder.path().join("script"));
+        std::os::unix::fs::symlink("/bin/sh", &script).unwrap();
+        let launch = Launch::new(&script, &root).args(["-c", "echo $(pwd -P) $PROBE ${HOME-unset}; cat"]);
+        let launch = launch.env("PROBE", "a=b").unset("HOME");
+        for spawn in [super::spawn, super::portable::spawn] {
+            let (output, stdout) = std::io::pipe().unwrap();
+            let nothing = || std::fs::File::open("/dev/null").unwrap().into();
+            let pid = spawn(&launch, [nothing(), stdout.into(), nothing()]).unwrap();
+            assert_eq!(std::io::read_to_string(output).unwrap(), format!("{} a=b unset\n", root.display()));
+            assert_eq!(unsafe { libc::getpgid(pid.cast_signed()) }, pid.cast_signed());
+            assert!(
+                spawn(&Launch::new("no-such-program", &root), [nothing(), nothing(), nothing()]).is_err()
+            );
+        }
+    }
 
     #[test]
     fn portable_adopts_nothing() {

@@ -1,13 +1,30 @@
 //! Processes on any other Unix, through sysinfo.
 
 use std::ffi::OsString;
+use std::io;
 use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
 
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 use tokio::io::unix::AsyncFd;
 
 use super::{Listed, Row};
+use crate::process::Launch;
+
+/// Starts a program in a new session, and returns its id. A bare name is looked up on this process's `PATH`.
+pub fn spawn(launch: &Launch, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result<u32> {
+    let program = which::which_in(&launch.program, std::env::var_os("PATH"), &launch.cwd);
+    let mut command = Command::new(program.map_err(|_| io::ErrorKind::NotFound)?);
+    for name in &launch.unset {
+        command.env_remove(name);
+    }
+    command.args(&launch.args).current_dir(&launch.cwd).envs(launch.env.iter().cloned());
+    // SAFETY: setsid is a bare system call, which is safe between fork and exec.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    Ok(command.stdin(stdin).stdout(stdout).stderr(stderr).spawn()?.id())
+}
 
 pub fn list() -> Vec<Listed> {
     let Some(system) = read(ProcessesToUpdate::All, basics()) else { return Vec::new() };

@@ -13,13 +13,18 @@ use std::fs::{self, File};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use git2::{Index, ObjectFormat};
+
 use super::discover::PARTIAL;
 use super::git::{Git, Place};
-use super::objects::{EXECUTABLE, Edits, Entry, FILE, LINK};
+use super::objects::{EXECUTABLE, Edits, Entry, FILE, LINK, SUBMODULE};
 use super::{Repo, paths, snapshot};
 use crate::error::{Context, Error, Result};
 use crate::text;
 use filters::Filters;
+
+/// In bytes: some 800 files.
+const SMALL_INDEX: u64 = 64 << 10;
 
 /// A commit's entries by path.
 type Tracked = HashMap<Vec<u8>, Entry>;
@@ -88,7 +93,9 @@ impl Checkout {
             tampered.push("HEAD".to_owned());
         }
         let options = ["status", "--porcelain=v2", "-z", "--no-renames", "-uno", "--ignore-submodules=all"];
-        for record in self.git(&options).records()? {
+        let records =
+            if self.is_plainly_untouched(commit)? { Vec::new() } else { self.git(&options).records()? };
+        for record in records {
             if let Some((path, _)) = snapshot::parse(&record)?
                 && !self.is_verbatim(commit, path)?
             {
@@ -176,6 +183,31 @@ impl Checkout {
             }
         }
         Ok(())
+    }
+
+    /// Whether every file is as git wrote it, in a checkout so small that looking costs less than starting git.
+    fn is_plainly_untouched(&self, commit: &str) -> Result<bool> {
+        let path = self.place.git_dir.join("index");
+        let format = if commit.len() == 64 { ObjectFormat::Sha256 } else { ObjectFormat::Sha1 };
+        let small = fs::metadata(&path).ok().filter(|index| index.len() <= SMALL_INDEX);
+        let Some((written, index)) =
+            small.and_then(|file| Some((file, Index::open_ext(&path, format).ok()?)))
+        else {
+            return Ok(false);
+        };
+        for entry in index.iter().filter(|entry| entry.mode != SUBMODULE) {
+            // Within one tick of the clock a file can change and keep its time, so the newest are read.
+            let is_as_noted = paths::on_disk(self.path(), &entry.path).is_some_and(|(_, file)| {
+                let changed = (file.ctime(), file.ctime_nsec());
+                (file.ino() as u32, changed)
+                    == (entry.ino, (entry.ctime.seconds().into(), entry.ctime.nanoseconds().into()))
+                    && changed < (written.mtime(), written.mtime_nsec())
+            });
+            if !is_as_noted && !self.is_verbatim(commit, &entry.path)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Git calls a fresh file modified if it was committed with line ends that its attributes would change.
