@@ -13,7 +13,9 @@ use crate::event::Role;
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Draft a plan in an interview with an agent
-    #[command(after_help = "Examples:\n  glla goals draft export the report as CSV\n  glla goals draft --no-start")]
+    #[command(
+        after_help = "Examples:\n  glla goals draft export the report as CSV\n  glla goals draft --no-start"
+    )]
     Draft {
         /// What you want, in your own words
         text: Vec<String>,

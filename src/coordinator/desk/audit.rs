@@ -28,7 +28,7 @@ impl Desk {
         let head = attempt.checkpoint.as_ref().map_or(&attempt.base, |checkpoint| &checkpoint.head);
         let signal = |signal: CheckSignal| self.show_check(&goal.id, false, signal);
         let observer = Observer { stop: leash.stop, signal: &signal };
-        if self.bench.borrow().holds.as_ref() != Some(head) {
+        if self.bench.borrow().holds.as_ref() != Some(head) || !bench.checkout.exists() {
             self.prepare(
                 &bench,
                 ledger,

@@ -45,7 +45,10 @@ impl Desk {
             return Err(Error::refused(format!("the worker is at work on goal `{id}`"))
                 .hint(format!("end it with `glla goal cancel {id}`")));
         }
-        self.bench(&ledger)?.checkout.trust_filters(&self.project.repo)?;
+        // A filter that appeared during a goal may be its worker's.
+        if ledger.record.live.is_empty() {
+            self.bench(&ledger)?.checkout.trust_filters(&self.project.repo)?;
+        }
         self.store_confirmation(ledger, proposal.goals.clone(), "glla: confirm the plan".to_owned())?;
         let (ledger, casefile) = (self.ledger()?, Casefile::default());
         for goal in cancelled.iter().filter_map(|id| ledger.plan.goal(id)) {

@@ -71,6 +71,10 @@ impl Desk {
             Error::refused(format!("HEAD shares no history with the base of goal `{}`", attempt.id))
                 .hint(format!("bring back {}, or run `glla goals clear`", attempt.base))
         })?;
+        // Only a person's rebase moves the base. A worker's could shed a done goal, with its protections.
+        if attempt.sight.as_ref().is_some_and(|sight| sight.head == head) {
+            base.clone_from(&attempt.base);
+        }
         let mut persons = super::worktree::persons(&*self.ledger()?, &attempt.id).to_vec();
         if let Some(sight) = attempt.sight.as_ref().filter(|sight| sight.head != head) {
             // A rebase gives the worker's commits new ids, but not new messages.

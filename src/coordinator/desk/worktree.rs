@@ -60,8 +60,8 @@ impl Desk {
         if let Some(reason) = proof::unclean(repo, &snapshot, &self.project.branch()?, &attempt.base)? {
             return Ok(Done::Refused { step: GateStep::Clean, reason });
         }
-        let breaches =
-            self.protection(&ledger, &attempt.id)?.breaches(repo, &attempt.base, &head, persons)?;
+        let protection = self.protection(&ledger, &attempt.id)?;
+        let breaches = protection.breaches(repo, &attempt.base, &head, persons)?;
         let reason = if !breaches.is_empty() {
             format!(
                 "protected paths changed since the base; put them back as they are in {}: {}",
@@ -73,6 +73,8 @@ impl Desk {
                 "only glla may write Glla- trailers; take them out of the messages of these commits: {}",
                 text::some_of(&forged)
             )
+        } else if let Some(why) = protection.stowaway(repo, &attempt.base, &head, persons, &ledger.terms)? {
+            why
         } else {
             return Ok(Done::Inspected(checkpoint(&ledger, attempt, &snapshot)));
         };
