@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::Import;
+use super::json::string;
 use crate::text::one_line;
+use crate::units;
 
 /// Keys whose value carries over as it is.
 const RENAMED: [(&str, &str); 10] = [
@@ -39,7 +41,7 @@ pub fn read(settings: &Value, import: &mut Import) {
 
 fn translate(key: &str, value: &Value) -> Result<(&'static str, Value), &'static str> {
     const UNREADABLE: &str = "its value is not one that GLLA takes";
-    let bound = |unit: &str| match value.as_u64().ok_or(UNREADABLE)? {
+    let bound = |unit: &str| match units::quantity(&string(value)).map_err(|_| UNREADABLE)? {
         0 => Ok::<_, &str>(json!("none")),
         number if unit.is_empty() => Ok(json!(number)),
         number => Ok(json!(format!("{number}{unit}"))),

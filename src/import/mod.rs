@@ -30,6 +30,8 @@ pub use objective::{has_done_when, objective, rewording};
 pub use stock::{audit_goal, audit_loop, audit_request, respec_loop};
 pub use typed::{is_loose_prose, items};
 
+const TEXT_HINT: &str = "give a checklist, a list, headings such as `Task 1: ...`, or one item a line";
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Import {
     /// Ticked ones included.
@@ -70,12 +72,13 @@ pub fn text(name: &str, text: &str) -> Result<Import> {
     let json = json::unfenced(text);
     let import =
         if json::is_json(name, &json) { json::read(name, &json) } else { markdown::read(name, text) }?;
-    import.checked(name)
+    import.checked(name, TEXT_HINT)
 }
 
 /// Reads a `.pi-glla/` folder, given its files by their paths within it.
 pub fn folder(files: &[(String, String)]) -> Result<Import> {
-    glla_folder::read(files)?.checked("the folder")
+    glla_folder::read(files)?
+        .checked("the folder", "GLLA keeps its state in active.jsonl, goals/ and settings.json")
 }
 
 impl Ids {
@@ -159,7 +162,8 @@ impl Import {
         }
     }
 
-    fn checked(mut self, name: &str) -> Result<Self> {
+    /// `expected` is the hint for a source in which nothing even looked like work.
+    fn checked(mut self, name: &str, expected: &str) -> Result<Self> {
         if self.items.len() > MAX_GOALS {
             let message = format!("{name} has more than the limit of {MAX_GOALS} items");
             return Err(Error::usage(message).hint("import it in parts"));
@@ -169,7 +173,7 @@ impl Import {
             let hint = match self.skipped.first() {
                 Some(Skipped { line: 0, why }) => format!("skipped {why}"),
                 Some(Skipped { line, why }) => format!("skipped line {line}: {why}"),
-                None => "give a checklist, a list, headings such as `Task 1: ...`, or one item a line".into(),
+                None => expected.into(),
             };
             return Err(Error::usage(format!("found nothing to import in {name}")).hint(hint));
         }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Import, check_size, has_done_when, markdown, objective};
+use super::{Import, TEXT_HINT, check_size, has_done_when, markdown, objective};
 use crate::error::Result;
 use crate::plan::syntax::{checkbox, list_item};
 
@@ -25,7 +25,7 @@ pub fn items(arguments: &[String]) -> Result<Import> {
             all.push(objective(argument)?, false, 0);
         }
     }
-    all.checked(NAME)
+    all.checked(NAME, TEXT_HINT)
 }
 
 /// Whether one line may name several pieces of work, so that it takes a reader to find them.

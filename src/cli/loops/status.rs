@@ -77,7 +77,10 @@ impl Progress {
                 let value = reading.value.map_or("none".to_owned(), |value| value.to_string());
                 if reading.kept { value } else { format!("({value})") }
             });
-        let latest = format!("{}; those in brackets were rolled back", latest.collect::<Vec<_>>().join(" "));
+        let mut latest = latest.collect::<Vec<_>>().join(" ");
+        if latest.contains('(') {
+            latest += "; those in brackets were rolled back";
+        }
         let spent = units::span(Duration::try_from_secs_f64(self.effort.seconds).unwrap_or_default());
         let tokens = self.effort.usage.tokens.map_or("not reported".to_owned(), |tokens| tokens.to_string());
         let next = self.next_iteration.map(|due| format!("; next at {}", style::at(due))).unwrap_or_default();

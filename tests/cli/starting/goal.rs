@@ -133,6 +133,18 @@ fn a_live_goal_is_judged_by_its_tweaked_contract() {
 }
 
 #[test]
+fn only_a_person_narrows_a_goal() {
+    let sandbox = Sandbox::new();
+    let partly = r#"decide impossible '"scope":"partial","reason":"there is no fax"'"#;
+    sandbox.on("audit", &format!("if [ $TURN = 1 ]; then {partly}; else approve; fi"));
+    sandbox.glla("goal Notify. Done when: mail and fax arrive").exits(1).says("there is no fax");
+    sandbox.glla("run").exits(1).says("blocked");
+    sandbox.glla("goal tweak Done when: mail arrives").ok();
+    sandbox.glla("run").ok();
+    assert_eq!(sandbox.sign_offs(), ["notify"]);
+}
+
+#[test]
 fn an_audit_is_a_goal_with_its_focus() {
     let sandbox = Sandbox::new();
     sandbox.glla("goal audit error handling").ok();

@@ -132,7 +132,8 @@ fn a_glla_folder_brings_its_work_and_its_settings() {
             "goal": {"id": "1", "objective": "Live", "status": "active", "verificationContract": "- it works"},
             "list": [{"id": "2", "objective": "Queued"}],
         }});
-        let settings = json!({"auditCap": 3, "tokenLimit": 9, "visionAssist": "often", "autoResume": true});
+        let settings =
+            json!({"auditCap": "3", "tokenLimit": 9.0, "visionAssist": "often", "autoResume": true});
         sandbox
             .write(".pi-glla/active.jsonl", format!("{state}\n"))
             .write(".pi-glla/settings.json", settings.to_string());
