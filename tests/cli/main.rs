@@ -12,7 +12,6 @@ mod fakes;
 mod gate;
 mod looking_back;
 mod main_job;
-mod main_job;
 mod report;
 mod starting;
 mod status;
