@@ -6,6 +6,7 @@ use super::cells::{FAINT, NOTABLE};
 use super::dialog::{Dialog, Outcome};
 use super::{Order, Screen, Wish, panes};
 use crate::event::Activity;
+use crate::store::State;
 
 const HELP: &str = "\
 p            Pause after the running turn
@@ -54,13 +55,19 @@ impl Screen {
         let is_paused = self.status.as_ref().is_some_and(|status| status.paused);
         let activity = self.run().map(|run| run.activity);
         let is_held = matches!(activity, Some(Activity::Waiting | Activity::Blocked));
+        let has_work = self.goals().iter().any(|goal| {
+            matches!(
+                goal.state,
+                State::Ready | State::Active | State::Auditing | State::Blocked | State::Unverified
+            )
+        });
         let hints = [
             (true, "q", "leave"),
             (true, "?", "help"),
             (self.asking().is_some(), "d", "decide"),
             (activity.is_some() && !is_paused, "p", "pause"),
             (is_paused || is_held, "r", "resume"),
-            (activity.is_none() && !is_paused, "r", "run"),
+            (activity.is_none() && !is_paused && has_work, "r", "run"),
             (true, "g", "guide"),
             (true, "c", "confirm"),
             (true, "↑↓", "select"),

@@ -21,7 +21,7 @@ use self::dialog::Dialog;
 use self::scrollback::Scrollback;
 use super::{GoalStatus, Status};
 use crate::error::Error;
-use crate::event::{Event, GateStep, Live, Stamped};
+use crate::event::{Event, GateStep, Live, Stamped, Usage};
 use crate::store::State;
 
 /// More than the widest sparkline shows.
@@ -39,6 +39,8 @@ pub struct Screen {
     scrollback: Scrollback,
     /// By goal id.
     progress: BTreeMap<String, Progress>,
+    /// What the run has spent, which stays in sight after its end.
+    spent: Usage,
     message: Option<(Style, String)>,
     dialog: Option<Dialog>,
 }
@@ -79,6 +81,7 @@ struct Progress {
 
 impl Screen {
     pub fn set_status(&mut self, status: Status) {
+        self.spent = status.run.as_ref().filter(|run| run.works).map_or(self.spent, |run| run.usage);
         (self.status, self.fault) = (Some(status), None);
     }
 

@@ -25,14 +25,18 @@ impl Screen {
         let done = status.goals.iter().filter(|goal| goal.state == State::Done).count();
         let mut facts = vec![format!("{done} of {} done", status.goals.len())];
         facts.extend(self.run().and_then(|run| Some(span(now, run.started?))));
-        facts.extend(self.run().and_then(|run| spent(run.usage)));
+        facts.extend(spent(self.spent));
         let facts = fit(&facts.join(" · "), width * 3 / 4);
         let room = width.saturating_sub(Span::raw(&facts).width());
         let title =
             Span::styled(fit(status.title.as_ref().unwrap_or(&status.plan), room.saturating_sub(2)), STRONG);
         let gap = Span::raw(" ".repeat(room.saturating_sub(title.width())));
         let (activity, detail) = match &status.run {
-            Some(run) => (run.activity, doing(run, now)),
+            Some(run) => match self.asking().filter(|_| run.activity == Activity::Blocked) {
+                // The question has a pane of its own.
+                Some(goal) => (run.activity, format!("{} waits for you", goal.id)),
+                None => (run.activity, doing(run, now)),
+            },
             None => {
                 let state = if status.interrupted { "the last run was interrupted" } else { "no run" };
                 let next =
@@ -43,6 +47,8 @@ impl Screen {
         let is_pausing = status.paused && activity != Activity::Paused;
         let label = format!("● {}{} ", activity.name(), if is_pausing { ", then pausing" } else { "" });
         let label = Span::styled(label, cells::of_activity(activity).bold());
+        let reads_on = detail.is_empty() || (activity == Activity::Waiting && !is_pausing);
+        let detail = if reads_on { detail } else { format!("· {detail}") };
         let detail = Span::raw(fit(&detail, width.saturating_sub(label.width())));
         vec![Line::from(vec![title, gap, Span::raw(facts)]), Line::from(vec![label, detail])]
     }

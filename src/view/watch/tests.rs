@@ -70,6 +70,9 @@ fn a_wait_counts_down_beside_the_tokens_and_cost() {
     {
         assert_shows(&mut screen, words);
     }
+    let after_the_run = Status { run: None, ..screen.status.clone().unwrap() };
+    screen.set_status(after_the_run);
+    assert_shows(&mut screen, "1200 tokens, $0.5000");
 }
 
 #[test]
