@@ -34,14 +34,19 @@ pub struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     /// Print one setting's value, or a group such as `limits`
+    #[command(after_help = "Examples:\n  glla config get limits.rounds\n  glla config get limits")]
     Get { key: String },
     /// Set a key; a value in brackets or quotes is read as YAML
+    #[command(after_help = "Examples:
+  glla config set limits.cost 20
+  glla config set --global agents.auditor.preset codex")]
     Set {
         key: String,
         #[arg(allow_negative_numbers = true)]
         value: String,
     },
     /// Take a key out, so that the next source decides
+    #[command(after_help = "Examples:\n  glla config unset limits.cost")]
     Unset { key: String },
 }
 

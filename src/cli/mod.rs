@@ -22,6 +22,8 @@ pub mod measure;
 mod output;
 mod pi;
 mod prompt;
+#[cfg(test)]
+mod reference;
 mod report;
 mod review;
 mod run;
@@ -44,6 +46,12 @@ use crate::error::Result;
 /// Works through a Markdown plan with coding agents, and ticks a goal only on proof.
 #[derive(Debug, Parser)]
 #[command(name = "glla", version, max_term_width = 110)]
+#[command(after_help = "Examples:
+  glla demo
+  glla init
+  glla goals ready --detach
+  glla watch
+  glla verify")]
 pub struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -68,9 +76,16 @@ struct Global {
 #[derive(Debug, Subcommand)]
 enum Command {
     /// Write plan.md from the template, with checks that suit the project
+    #[command(after_help = "Examples:\n  glla init\n  glla init --plan docs/export.md")]
     Init,
     /// Check, confirm and review the plan's goals
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Examples:
+  glla goals draft export the report as CSV
+  glla goals check
+  glla goals ready"
+    )]
     Goals(goals::Command),
     /// Start one goal, or act on one
     Goal(goal::Args),
@@ -83,18 +98,24 @@ enum Command {
     /// Work the confirmed goals until none can be worked
     Run(run::Args),
     /// Show the goals, what is happening, and what to type next
+    #[command(after_help = "Examples:\n  glla status\n  glla status --json")]
     Status,
     /// Follow the run live, with keys to pause, guide, confirm and decide
+    #[command(after_help = "Examples:\n  glla watch\n  glla watch --json --follow")]
     Watch(watch::Args),
     /// Freeze the run after the running turn, across restarts
+    #[command(after_help = "Examples:\n  glla pause")]
     Pause,
     /// Go on after a pause, a wait or a block
     Resume(control::ResumeArgs),
     /// End the coordinator, keeping the work
+    #[command(after_help = "Examples:\n  glla stop")]
     Stop,
     /// Roll back and cancel the live goal
+    #[command(after_help = "Examples:\n  glla cancel")]
     Cancel,
     /// Cancel every open goal and clear the live state, keeping history
+    #[command(after_help = "Examples:\n  glla wipe --yes")]
     Wipe,
     /// List what has happened, oldest first
     Log(log::Args),
@@ -136,6 +157,7 @@ enum Command {
         shell: completions::Shell,
     },
     /// Print the version
+    #[command(after_help = "Examples:\n  glla version\n  glla version --json")]
     Version,
 }
 

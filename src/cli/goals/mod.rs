@@ -13,9 +13,7 @@ use crate::event::Role;
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Draft a plan in an interview with an agent
-    #[command(
-        after_help = "Examples:\n  glla goals draft export the report as CSV\n  glla goals draft --no-start"
-    )]
+    #[command(after_help = "Examples:\n  glla goals draft export the report as CSV")]
     Draft {
         /// What you want, in your own words
         text: Vec<String>,
@@ -23,7 +21,7 @@ pub enum Command {
         start: Start,
     },
     /// Report the plan's problems with line and column; run nothing
-    #[command(after_help = "Examples:\n  glla goals check\n  glla goals check --json")]
+    #[command(after_help = "Examples:\n  glla goals check\n  glla goals check --plan docs/export.md --json")]
     Check,
     /// Check the plan, show what is new, confirm it, and start the run
     #[command(after_help = "Examples:\n  glla goals ready\n  glla goals ready --detach")]
@@ -50,10 +48,10 @@ pub enum Command {
         minutes: Option<String>,
     },
     /// Set the supervisor's model or, with none, reset it
-    #[command(after_help = "Examples:\n  glla goals model acme/m1")]
+    #[command(after_help = "Examples:\n  glla goals model acme/m2\n  glla goals model")]
     Model(Model),
     /// Set the worker's model or, with none, reset it
-    #[command(after_help = "Examples:\n  glla goals worker-model acme/m2")]
+    #[command(after_help = "Examples:\n  glla goals worker-model acme/m1")]
     WorkerModel(Model),
     /// Stop the agents and forget the confirmation; the file stays
     #[command(after_help = "Examples:\n  glla goals clear")]
