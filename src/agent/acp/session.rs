@@ -152,15 +152,17 @@ async fn set_up(
 /// Gives what the agent can do, and the agent's own version.
 async fn initialize(connection: &mut Connection) -> Result<(AgentCapabilities, Option<String>), Failure> {
     let client = Implementation::new("glla", env!("CARGO_PKG_VERSION"));
-    let response = connection.ask(InitializeRequest::new(ProtocolVersion::V1).client_info(client)).await?;
-    let version = &response["protocolVersion"];
-    if *version != 1 {
-        return Err(Failure::cannot_start(format!(
-            "{} speaks version {version} of the Agent Client Protocol, and glla speaks version 1; install a release \
-             of it that does too",
-            connection.name
-        )));
-    }
+    let response = connection.ask(InitializeRequest::new(ProtocolVersion::V1).client_info(client)).await;
+    // The protocol's crate refuses another version itself, as a bad request.
+    let response = response.map_err(|failure| {
+        let Some((_, rest)) = failure.message.split_once("unsupported ACP protocol version ") else { return failure };
+        Failure::cannot_start(format!(
+            "{} speaks version {} of the Agent Client Protocol, and glla speaks version 1; install a release of it \
+             that does too",
+            connection.name,
+            rest.split([';', ' ']).next().unwrap_or_default()
+        ))
+    })?;
     let capabilities = AgentCapabilities::deserialize(&response["agentCapabilities"]).unwrap_or_default();
     Ok((capabilities, response["agentInfo"]["version"].as_str().map(str::to_owned)))
 }
