@@ -62,31 +62,7 @@ impl Survey {
         else {
             return Ok(());
         };
-        let question = text::sha256(
-            goals
-                .iter()
-                .flat_map(|goal| [goal.id.as_str(), &goal.contract.hash])
-                .chain([head.as_str()])
-                .collect::<String>(),
-        );
-        let cache = project.state_dir.join("history.json");
-        let cached: Option<(String, BTreeMap<String, Closed>)> = private::load(&cache);
-        let mut found = match cached.filter(|(asked, _)| *asked == question) {
-            Some((_, found)) => found,
-            None => {
-                let proofs =
-                    history::prove(&project.repo, &goals, &head, &|path| project.is_paperwork(path))?;
-                let found: BTreeMap<String, Closed> = goals
-                    .iter()
-                    .filter_map(|goal| Some((goal.id.clone(), closed(goal, proofs.get(&goal.id)?)?)))
-                    .collect();
-                // A repository that cannot be written is only slower.
-                private::prepare(&project.state_dir)
-                    .and_then(|()| private::save(&cache, &(question, &found)))
-                    .ok();
-                found
-            }
-        };
+        let mut found = recall(project, &goals, &head)?;
         for entry in self.board.entries.iter_mut().filter(|entry| is_unknown(entry)) {
             entry.closed = found.remove(&entry.goal.id);
             if let Some(closed) = &entry.closed {
@@ -95,6 +71,39 @@ impl Survey {
         }
         Ok(())
     }
+}
+
+/// What history says of these ticks. The answer is kept, and stands until a commit with glla's trailers is added.
+fn recall(project: &Project, goals: &[&Goal], head: &str) -> Result<BTreeMap<String, Closed>> {
+    let (repo, cache) = (&project.repo, project.state_dir.join("history.json"));
+    let contracts = goals.iter().flat_map(|goal| [goal.id.as_str(), &goal.contract.hash]);
+    let question = text::sha256(format!("{} {}", repo.is_shallow(), contracts.collect::<String>()));
+    let cached: Option<(String, String, BTreeMap<String, Closed>)> = private::load(&cache);
+    let mut standing = None;
+    match cached.filter(|(asked, ..)| *asked == question) {
+        Some((_, tip, found)) if tip == head => return Ok(found),
+        Some((_, tip, found)) if repo.is_ancestor(&tip, head)? => {
+            standing = Some(found);
+            repo.walk_marked(Some(&tip), head, &mut |_| {
+                standing = None;
+                false
+            })?;
+        }
+        _ => {}
+    }
+    let found = match standing {
+        Some(found) => found,
+        None => {
+            let proofs = history::prove(repo, goals, head, &|path| project.is_paperwork(path))?;
+            goals
+                .iter()
+                .filter_map(|goal| Some((goal.id.clone(), closed(goal, proofs.get(&goal.id)?)?)))
+                .collect()
+        }
+    };
+    // A repository that cannot be written is only slower.
+    private::prepare(&project.state_dir).and_then(|()| private::save(&cache, &(question, head, &found))).ok();
+    Ok(found)
 }
 
 fn closed(goal: &Goal, proof: &Proof) -> Option<Closed> {

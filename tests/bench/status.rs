@@ -30,7 +30,7 @@ pub fn with_long_history() {
         sandbox.glla("goals clear --yes").ok();
         sandbox.sh(&format!(
             r#"{{ echo "reset refs/heads/main"; echo "from $(git rev-parse HEAD)"; seq {commits} |
-            awk '{{ print "commit refs/heads/main\ncommitter Test <test@example.com> " 2000000000 + $1 " +0000\ndata 2\nx" }}'
+            awk -v now=$(date +%s) '{{ print "commit refs/heads/main\ncommitter Test <test@example.com> " now " +0000\ndata 2\nx" }}'
             }} | git fast-import --quiet"#
         ));
         let first = status(&sandbox);
