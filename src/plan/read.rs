@@ -37,12 +37,7 @@ pub fn read(text: &str) -> (Plan, Layout<'_>) {
         return refused(vec![problem]);
     }
     let mut problems = Problems::default();
-    let front_matter = terms::front_matter(text);
-    let mut layout = Layout {
-        lines: lines::scan(text, front_matter.as_ref().map_or(0, |front| front.end)),
-        ..Layout::default()
-    };
-    let found = walk(&mut layout, front_matter.is_some(), &mut problems);
+    let (layout, found) = lay_out(text, &mut problems);
     if let Some(block) = layout.blocks.get(MAX_GOALS) {
         let mut problems = Problems::default();
         let message = format!("the plan has more than the limit of {MAX_GOALS} goals");
@@ -60,7 +55,7 @@ pub fn read(text: &str) -> (Plan, Layout<'_>) {
         plan.goals.push(super::Goal { position: plan.goals.len() + 1, ..goal });
     }
     plan.index = ids::index(&plan.goals, &places, &mut problems);
-    if let Some(front_matter) = front_matter {
+    if let Some(front_matter) = terms::front_matter(text) {
         plan.terms = front_matter.read(text, &mut problems);
     }
     plan.problems = problems.in_file_order();
@@ -69,6 +64,14 @@ pub fn read(text: &str) -> (Plan, Layout<'_>) {
     plan.sections =
         layout.sections().map(|(section, lines)| (section, layout.body(text, lines).to_owned())).collect();
     (plan, layout)
+}
+
+/// Where things stand in a text that is within the limits, and what each goal's line says.
+pub fn lay_out<'a>(text: &'a str, problems: &mut Problems) -> (Layout<'a>, Vec<(Kind, Mark)>) {
+    let body = terms::front_matter(text).map(|front| front.end);
+    let mut layout = Layout { lines: lines::scan(text, body.unwrap_or(0)), ..Layout::default() };
+    let found = walk(&mut layout, body.is_some(), problems);
+    (layout, found)
 }
 
 /// Fills in the layout's blocks and headings, and returns what each goal's line says.

@@ -1,9 +1,11 @@
 //! What was confirmed, and what has come of it. One commit under `refs/glla/plans/` holds it all.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{EVIDENCE_FOLDER, Project, TermFiles, evidence_path};
@@ -15,6 +17,8 @@ use crate::text;
 
 const SCHEMA: u32 = 1;
 const RECORD_FILE: &str = "record.json";
+/// The parts of the record that grow with the plan. They change less often than the rest, and fewer commands read them.
+const GOALS_FILE: &str = "goals.json";
 const PLAN_FILE: &str = "plan.md";
 
 #[derive(Debug, Clone)]
@@ -36,12 +40,20 @@ pub struct Record {
     pub head: Option<String>,
     /// The goals that have started and not ended.
     pub live: BTreeMap<String, Base>,
+    #[serde(skip)]
     pub closed: BTreeMap<String, Closed>,
     /// When each open goal was first confirmed.
+    #[serde(skip)]
     pub queued: BTreeMap<String, Timestamp>,
     /// Trailer lines for the next commit, from confirmations that could not make one.
     pub uncarried: Vec<String>,
     pub landing: Option<Landing>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Goals<'a> {
+    closed: Cow<'a, BTreeMap<String, Closed>>,
+    queued: Cow<'a, BTreeMap<String, Timestamp>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -105,7 +117,9 @@ impl Ledger {
         let repo = &project.repo;
         let name = project.ledger_ref();
         let Some(commit) = repo.reference(&name)? else { return Ok(None) };
-        let record = Record::read(repo, &name, &commit)?;
+        let mut record = Record::read(repo, &name, &commit)?;
+        let goals: Goals = read_json(repo, &name, &commit, GOALS_FILE)?;
+        (record.closed, record.queued) = (goals.closed.into_owned(), goals.queued.into_owned());
         let text = String::from_utf8_lossy(&repo.read(&commit, PLAN_FILE)?.unwrap_or_default()).into_owned();
         let mut terms = TermFiles::default();
         for (path, _) in repo.files(&commit, ".glla")? {
@@ -126,9 +140,13 @@ impl Ledger {
     }
 
     pub fn save_as(&self, repo: &Repo, reference: &str) -> Result<()> {
-        let record = serde_json::to_vec(&self.record).unwrap_or_default();
-        let mut files =
-            vec![(RECORD_FILE.to_owned(), record), (PLAN_FILE.to_owned(), self.text.as_bytes().to_vec())];
+        let goals =
+            Goals { closed: Cow::Borrowed(&self.record.closed), queued: Cow::Borrowed(&self.record.queued) };
+        let mut files = vec![
+            (RECORD_FILE.to_owned(), serde_json::to_vec(&self.record).unwrap_or_default()),
+            (GOALS_FILE.to_owned(), serde_json::to_vec(&goals).unwrap_or_default()),
+            (PLAN_FILE.to_owned(), self.text.as_bytes().to_vec()),
+        ];
         files.extend(self.terms.0.clone());
         // As parents, these outlive a rebase and git's clean-up.
         let bases = self.record.live.values().map(|base| base.commit.clone());
@@ -199,7 +217,7 @@ impl Closed {
 }
 
 impl Record {
-    /// The records under a ref prefix, the last confirmed one last. Damaged ones are left out.
+    /// The records under a ref prefix, the last confirmed one last, without `closed` and `queued`. Damaged ones are left out.
     pub fn all(repo: &Repo, prefix: &str) -> Result<Vec<Self>> {
         let references = repo.references(prefix)?;
         let mut records: Vec<Self> =
@@ -248,12 +266,16 @@ impl Record {
     }
 
     fn read(repo: &Repo, name: &str, commit: &str) -> Result<Self> {
-        let bytes = repo.read(commit, RECORD_FILE)?.unwrap_or_default();
-        match serde_json::from_slice::<Self>(&bytes) {
-            Ok(record) if record.schema <= SCHEMA => Ok(record),
-            Ok(_) => Err(Error::surroundings("this plan was confirmed by a newer glla").hint("upgrade glla")),
-            Err(cause) => Err(Error::surroundings(format!("the confirmation in {name} is damaged: {cause}"))
-                .hint(format!("run `git update-ref -d {name}`, then `glla goals ready`"))),
+        match read_json::<Self>(repo, name, commit, RECORD_FILE)? {
+            record if record.schema <= SCHEMA => Ok(record),
+            _ => Err(Error::surroundings("this plan was confirmed by a newer glla").hint("upgrade glla")),
         }
     }
+}
+
+fn read_json<T: DeserializeOwned>(repo: &Repo, name: &str, commit: &str, file: &str) -> Result<T> {
+    serde_json::from_slice(&repo.read(commit, file)?.unwrap_or_default()).map_err(|cause| {
+        Error::surroundings(format!("the confirmation in {name} is damaged: {cause}"))
+            .hint(format!("run `git update-ref -d {name}`, then `glla goals ready`"))
+    })
 }

@@ -5,7 +5,7 @@ use std::fs;
 use super::Desk;
 use crate::error::{Context, ErrorKind, Result};
 use crate::event::Outcome;
-use crate::plan::{self, Edit};
+use crate::plan::Edit;
 use crate::repo::Content;
 use crate::store::{Closing, Landing, Restore, TermFiles, evidence_path};
 
@@ -34,7 +34,7 @@ impl Desk {
         }
         let edits: Vec<Edit> =
             closings.iter().flat_map(|(closing, _)| closing.closed.edits(&closing.id)).collect();
-        let mut files = self.project.plan_contents(&plan::apply(&self.plan().1, &edits));
+        let mut files = self.project.plan_contents(&self.edited(&self.plan().1, &edits));
         files.extend(self.uncommitted_terms(parent.as_deref())?);
         let evidence =
             closings.iter().map(|(closing, evidence)| (evidence_path(&closing.id), secrets.mask(evidence)));

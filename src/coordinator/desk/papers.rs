@@ -32,6 +32,7 @@ pub struct Papers {
     board: Option<Rc<Board>>,
     /// What we wrote last, which need not be kept as a version.
     written: String,
+    edited: Option<(Rc<str>, Vec<Edit>, String)>,
     guard: Option<Guard>,
 }
 
@@ -87,6 +88,7 @@ impl Papers {
             lapsed: BTreeSet::new(),
             board: None,
             written: String::new(),
+            edited: None,
             guard: Guard::load(project),
         })
     }
@@ -120,11 +122,13 @@ impl Desk {
             ledger.map(|ledger| ledger.lapsed(&project.repo, &papers.plan)).transpose()?.unwrap_or_default();
         let board = Rc::new(Board::new(&papers.plan, &terms, ledger, &papers.lapsed));
         if let Some(guard) = &mut papers.guard {
-            guard.seen.insert(text::sha256(&*papers.text));
-            if board.broken_promise(&guard.goal).is_none() {
-                guard.rescue = papers.text.clone();
+            let mut is_news = guard.seen.insert(text::sha256(&*papers.text));
+            if board.broken_promise(&guard.goal).is_none() && guard.rescue != papers.text {
+                (guard.rescue, is_news) = (papers.text.clone(), true);
             }
-            guard.save(project)?;
+            if is_news {
+                guard.save(project)?;
+            }
         }
         (papers.terms, papers.head, papers.board) = (terms, head, Some(board.clone()));
         Ok(board)
@@ -141,7 +145,22 @@ impl Desk {
     pub(super) fn edit(&self, edits: &[Edit]) -> Result<()> {
         let secrets = self.secrets();
         let edits: Vec<Edit> = edits.iter().map(|edit| masked(edit.clone(), &secrets)).collect();
-        self.rewrite(|text| plan::apply(text, &edits))
+        self.rewrite(|text| self.edited(text, &edits))
+    }
+
+    /// The text with these edits. A sign-off asks twice, for its commit and for the file, so the last answer is kept.
+    pub(super) fn edited(&self, text: &str, edits: &[Edit]) -> String {
+        let papers = &mut *self.papers.borrow_mut();
+        if *papers.text != *text {
+            return plan::apply(text, edits);
+        }
+        let kept =
+            papers.edited.take().filter(|(from, made, _)| Rc::ptr_eq(from, &papers.text) && made == edits);
+        kept.map(|(.., edited)| edited).unwrap_or_else(|| {
+            let edited = plan::apply_to(Some(&papers.plan), text, edits);
+            papers.edited = Some((papers.text.clone(), edits.to_vec(), edited.clone()));
+            edited
+        })
     }
 
     pub(super) fn rewrite(&self, change: impl Fn(&str) -> String) -> Result<()> {

@@ -1,12 +1,14 @@
 //! The whole plan, cut once into goals, sections' ends and the text between them.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use super::Place;
 use super::notes::Notes;
 use super::output::{Output, Seam};
 use super::parts::{Parts, fitted, next_marker};
-use crate::plan::read::{Heading, Layout, read};
+use crate::plan::problem::Problems;
+use crate::plan::read::{Heading, Layout, lay_out, read};
 use crate::plan::section::Topic;
 use crate::plan::syntax::{dedent, list_item, margin, split_lines, width, without_ending};
 use crate::plan::write::Style;
@@ -15,7 +17,7 @@ use crate::plan::{Goal, NewGoal, Plan, Section};
 pub struct Document<'a> {
     text: &'a str,
     ending: &'static str,
-    plan: Plan,
+    plan: Cow<'a, Plan>,
     layout: Layout<'a>,
     /// The first ones stand for the plan's goals, in order.
     slots: Vec<Slot>,
@@ -43,13 +45,20 @@ enum Content {
 }
 
 impl<'a> Document<'a> {
-    /// `None` for a text past the limits.
-    pub fn read(text: &'a str, ending: &'static str) -> Option<Self> {
-        let (mut plan, layout) = read(text);
+    /// `known` is the text as it was already read. `None` for a text past the limits.
+    pub fn read(text: &'a str, known: Option<&'a Plan>, ending: &'static str) -> Option<Self> {
+        // A plan with goals was within the limits.
+        let (plan, layout) = match known.filter(|plan| !plan.goals.is_empty()) {
+            Some(plan) => (Cow::Borrowed(plan), lay_out(text, &mut Problems::default()).0),
+            None => {
+                let (plan, layout) = read(text);
+                (Cow::Owned(plan), layout)
+            }
+        };
         let slot =
             |goal: &Goal| Slot { start: goal.span.start, end: goal.span.end, content: Content::Untouched };
         let slots: Vec<Slot> = plan.goals.iter().map(slot).collect();
-        let (order, by_id) = ((0..slots.len()).collect(), std::mem::take(&mut plan.index));
+        let (order, by_id) = ((0..slots.len()).collect(), plan.index.clone());
         let mut document = Self {
             text,
             ending,

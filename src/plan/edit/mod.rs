@@ -8,7 +8,7 @@ mod parts;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Mark, NewGoal, Section};
+use super::{Mark, NewGoal, Plan, Section};
 use document::Document;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -100,11 +100,18 @@ pub enum Place {
 
 /// The text with the edits made in order. An edit whose goal is gone is skipped.
 pub fn apply(text: &str, edits: &[Edit]) -> String {
+    apply_to(None, text, edits)
+}
+
+/// The same, and quicker where `known` is the plan that this very text was read as.
+pub fn apply_to(known: Option<&Plan>, text: &str, edits: &[Edit]) -> String {
     let ending = line_ending(text);
     // Every line is given an ending, so that any can be moved; the last gives it back afterwards.
     let is_unended = !text.trim_start_matches('\u{feff}').is_empty() && !text.ends_with(['\r', '\n']);
     let ended = if is_unended { [text, ending].concat() } else { text.to_owned() };
-    let Some(mut document) = Document::read(&ended, ending) else { return text.to_owned() };
+    let Some(mut document) = Document::read(&ended, known.filter(|_| !is_unended), ending) else {
+        return text.to_owned();
+    };
     let mut new_checks: Vec<String> = Vec::new();
     for edit in edits {
         match edit {
