@@ -53,7 +53,11 @@ fn takes_a_goal_to_a_sign_off(preset: Preset) {
     assert!(effort["rounds"] == 2 && effort["usage"]["tokens"].as_u64() > Some(0), "{effort}");
     let has_cost = matches!(preset, Preset::Claude | Preset::Opencode);
     assert_eq!(effort["usage"]["cost"].is_number(), has_cost, "{effort}");
-    assert!(has_cost || sandbox.evidence("one").contains("cost not recorded"), "{}", sandbox.evidence("one"));
+    assert!(
+        has_cost || sandbox.evidence("one").contains("Cost: not recorded"),
+        "{}",
+        sandbox.evidence("one")
+    );
 }
 
 #[test]
