@@ -3,11 +3,13 @@
 use std::thread;
 use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use super::Context;
 use super::run::Start;
 use crate::coordinator::{self, Request};
 use crate::error::Result;
-use crate::store::State;
+use crate::store::{Lock, State};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
@@ -49,7 +51,14 @@ pub fn auto_resume(context: &Context) -> Result<()> {
 }
 
 pub fn stop(context: &Context) -> Result<()> {
-    let was_running = coordinator::live(context.project()?).is_some();
+    let project = context.project()?;
+    let was_running = Lock::take(project)?.is_none();
+    if let Some(holder) =
+        Lock::holder(project).filter(|_| was_running).and_then(|pid| Pid::from_raw(pid.try_into().ok()?))
+    {
+        // It may be suspended; if it is not, or has just ended, this does nothing.
+        kill_process(holder, Signal::CONT).ok();
+    }
     // With no coordinator, this still ends whatever a killed one left running.
     let done = end_run(context, Request::Stop)?;
     context.say(if was_running { &done } else { "no run was at work here" });

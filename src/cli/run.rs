@@ -12,7 +12,7 @@ use super::{Context, output, prompt};
 use crate::agent;
 use crate::config::Settings;
 use crate::coordinator::{self, Stay};
-use crate::error::{Context as _, Error, Result};
+use crate::error::{Context as _, Error, ErrorKind, Result};
 use crate::event::{Live, Role};
 use crate::store::{Ledger, Project, State, private};
 use crate::text;
@@ -205,15 +205,14 @@ fn start_in_background(context: &Context, stay: Stay) -> Result<Result<String, L
         }
         if let Ok(Some(exit)) = child.try_wait() {
             let said = fs::read_to_string(&log_path).unwrap_or_default();
-            let ended = Error::surroundings(format!(
-                "the background run ended at once:\n{}",
-                text::tail(said.trim(), 2000)
-            ));
-            return if exit.success() {
-                Ok(Ok(said.lines().last().unwrap_or_default().to_owned()))
-            } else {
-                Err(ended)
+            let kind = match exit.code() {
+                Some(0) => return Ok(Ok(said.lines().last().unwrap_or_default().to_owned())),
+                Some(1) => ErrorKind::Refused,
+                Some(2) => ErrorKind::Usage,
+                _ => ErrorKind::Surroundings,
             };
+            let said = text::tail(said.trim(), 2000);
+            return Err(Error::new(kind, format!("the background run ended at once:\n{said}")));
         }
         thread::sleep(Duration::from_millis(5));
     }

@@ -1,6 +1,6 @@
 //! The command line's end of the socket.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
@@ -8,8 +8,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Call, socket_path};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::event::{Live, Stamped};
+
+const FROZEN_AFTER: Duration = Duration::from_secs(8);
 
 /// One connection carries one call.
 pub struct Client(UnixStream);
@@ -33,16 +35,34 @@ impl Client {
 
     /// `None` if the coordinator ended before it answered.
     pub fn request<Answer: DeserializeOwned>(self, request: &impl Serialize) -> Option<Result<Answer>> {
+        // An answer may take as long as an audit, so a suspended coordinator is found out beforehand.
+        if self.is_frozen() == Some(true) {
+            let frozen = Error::surroundings("the running coordinator does not answer");
+            return Some(
+                Err(frozen.hint("if it was suspended, go on with `fg`, or end it with `glla stop`")),
+            );
+        }
         self.call(&Call::Request(request)).next()
+    }
+
+    fn is_frozen(&self) -> Option<bool> {
+        let mut probe = Self(UnixStream::connect_addr(&self.0.peer_addr().ok()?).ok()?);
+        probe.0.set_read_timeout(Some(FROZEN_AFTER)).ok()?;
+        probe.send(&Call::<()>::Live);
+        Some(probe.0.read(&mut [0]).is_err_and(|cause| cause.kind() == ErrorKind::WouldBlock))
+    }
+
+    fn send(&mut self, call: &Call<impl Serialize>) {
+        let line = serde_json::to_string(call).unwrap_or_default() + "\n";
+        // If this fails, so does the reading.
+        self.0.write_all(line.as_bytes()).ok();
     }
 
     fn call<Request: Serialize, Line: DeserializeOwned>(
         mut self,
         call: &Call<Request>,
     ) -> impl Iterator<Item = Line> + use<Request, Line> {
-        let line = serde_json::to_string(call).unwrap_or_default() + "\n";
-        // If this fails, so does the reading.
-        self.0.write_all(line.as_bytes()).ok();
+        self.send(call);
         BufReader::new(self.0)
             .lines()
             .map_while(Result::ok)
