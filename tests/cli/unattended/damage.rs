@@ -12,7 +12,7 @@ use crate::support::sandbox::{GLLA, HONEST_WORK, Ran, goal};
 #[test]
 fn torn_or_corrupt_private_files_lose_no_work() {
     let harms = [
-        r#"for file in $(find . -type f); do head -c $(( $(wc -c < $file) * 2 / 3 )) $file > cut; mv cut $file; done"#,
+        r#"for file in $(find . -type f); do printf '\n{"schema":1,"att' >> $file; done"#,
         r#"for file in $(find . -type f); do printf '\0\377{"schema":[[\n7\n' > $file; done"#,
         r#"for file in $(find . -type f); do : > $file; done"#,
     ];
@@ -27,6 +27,18 @@ fn torn_or_corrupt_private_files_lose_no_work() {
         assert!(scene.sh("grep -a ended .git/glla/journal.jsonl").contains("Write one"));
         scene.assert_finished(&["one"]);
     }
+}
+
+#[test]
+fn state_that_a_power_cut_set_back_stops_for_a_person_and_loses_no_work() {
+    let scene = Scene::with_goals(&["one"]);
+    crash(scene.hold_worker("echo 1 > kept.txt; commit").start_held());
+    let lose_the_turn = r#"grep -v '"turn_open":true' $file > ~/older; mv ~/older $file"#;
+    scene.sh(&format!("file=$(ls .git/glla/state-*); {lose_the_turn}"));
+    scene.glla("run").exits(1).says("new commits appeared").says("glla goal resume one");
+    scene.glla("resume").ok();
+    assert!(scene.evidence("one").contains("kept.txt"));
+    scene.assert_finished(&["one"]);
 }
 
 /// A limit on the size of files stands in for the disk: a write past it is cut short and then fails.
@@ -90,14 +102,16 @@ fn a_run_whose_socket_was_swept_away_can_still_be_reached() {
 }
 
 #[test]
-fn a_suspended_run_does_not_hang_status() {
+fn a_suspended_run_hangs_no_command_and_can_be_stopped() {
     let scene = Scene::with_goals(&["one"]);
     let run = scene.hold_worker("").start_held();
     run.signal(Signal::STOP);
     assert_eq!(scene.states(), ["active"]);
-    run.signal(Signal::CONT);
-    scene.release("go");
-    run.finish().ok();
+    scene.glla("pause").exits(3).says("suspended");
+    scene.glla("stop").ok();
+    run.finish().exits(1);
+    scene.glla("run").ok();
+    scene.assert_finished(&["one"]);
 }
 
 #[test]

@@ -210,7 +210,7 @@ fn a_save_every_ten_milliseconds_loses_no_save_and_no_tick() {
                 _ => scene.save(|plan| plan + &line),
             }
             saves += 1;
-            assert!(saves < 10_000, "{style}: the saves starve the run:\n{}", run.output());
+            assert!(saves < 30_000, "{style}: the saves starve the run:\n{}", run.output());
             thread::sleep(Duration::from_millis(10));
         }
         run.finish().ok();

@@ -3,6 +3,7 @@
 mod control;
 mod damage;
 mod editing;
+mod false_endings;
 mod inspection;
 mod outages;
 mod processes;

@@ -116,6 +116,40 @@ fn a_budget_stops_an_endless_turn_and_the_blocked_goal_asks_the_model_nothing() 
 }
 
 #[test]
+fn a_paused_run_or_goal_asks_the_model_nothing() {
+    for (pause, activity, resume) in [("pause", "paused", "resume"), ("goal pause", "blocked", "goal resume")]
+    {
+        let mut number = 0;
+        let model = Model::start(move |request| {
+            number += 1;
+            match (number, request.tool_result()) {
+                (1, _) => {
+                    Answer::bash(r#"cd "$SANDBOX"; touch working; until [ -e go ]; do sleep 0.05; done"#)
+                }
+                (2, Some(_)) => Answer::json(json!({"decision": "continue"})),
+                _ => honest(request),
+            }
+        });
+        let scene = scene(&["one"], &model, "");
+        scene.glla("goals ready --detach").ok();
+        scene.wait_for("working");
+        scene.glla(pause).ok();
+        scene.release("go");
+        scene.wait_for_activity(activity);
+        let (requests, turns) = (model.requests().len(), scene.steps());
+        scene.save(|plan| format!("A note.\n\n{plan}"));
+        for command in ["goals auto 1ms", "goals guide hello", "goals auto off", "stop", "run --detach"] {
+            scene.glla(command).ok();
+        }
+        scene.wait_for_activity(activity);
+        assert_eq!((model.requests().len(), scene.steps()), (requests, turns));
+        scene.glla(resume).ok();
+        scene.wait_for_the_end();
+        scene.assert_finished(&["one"]);
+    }
+}
+
+#[test]
 fn a_result_is_judged_before_its_budget() {
     let model = Model::start(honest);
     let scene = scene(&["one"], &model, &format!("limits: {{ tokens: {} }}", TOKENS + 1));

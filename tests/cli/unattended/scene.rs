@@ -75,8 +75,9 @@ impl Scene {
 
     /// Changes the private state of a run that is not there, as the passing of hours would.
     pub fn edit_state(&self, change: impl FnOnce(&mut Value)) {
-        let path = self.repo.join(self.sh("ls .git/glla/state-*.json"));
-        let mut state = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        let path = self.repo.join(self.sh("ls .git/glla/state-*.jsonl"));
+        let mut state =
+            serde_json::from_str(fs::read_to_string(&path).unwrap().lines().last().unwrap()).unwrap();
         change(&mut state);
         fs::write(path, state.to_string()).unwrap();
     }
