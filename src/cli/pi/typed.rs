@@ -36,9 +36,10 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
             settings::table(context, &args.model)
         }
         None if slash.arguments().is_empty() => execute(&["config"]),
-        None if slash.is(&["watch"]) || slash.is(&["demo"]) => {
-            Err(Error::usage(format!("glla {} needs a terminal of its own", slash.path[0]))
-                .hint("run it outside pi; here, the widget and `glla status` show the run"))
+        // The widget is the live view here.
+        None if slash.is(&["watch"]) => execute(&["status"]),
+        None if slash.is(&["demo"]) => {
+            Err(Error::usage("the demo needs a terminal of its own").hint("run it outside pi"))
         }
         None if is_list && [&slash.flags, &slash.text].iter().any(|words| **words == ["-"]) => {
             Err(Error::usage("pi has no input to read")

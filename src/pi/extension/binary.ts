@@ -79,7 +79,8 @@ export class Binary {
 export async function* values<T>(stream: Readable): AsyncGenerator<T> {
   let rest = "";
   for await (const chunk of stream.setEncoding("utf8")) {
-    const lines = `${rest}${chunk}`.split("\n");
+    const [first, ...others] = String(chunk).split("\n");
+    const lines = [rest + first, ...others];
     rest = lines.pop() ?? "";
     for (const line of lines) yield JSON.parse(line);
   }

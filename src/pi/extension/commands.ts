@@ -24,13 +24,18 @@ const RECENT_LENGTH = 1000;
 export function registerCommands(host: Host, binary: Binary, feed: Feed, drafting: Drafting): void {
   const { pi } = host;
   const run = async (name: string, typed: string, context: ExtensionContext): Promise<void> => {
-    if (drafting.path && name === "goals" && ["", "ready", "cancel"].includes(typed)) return drafting.menu();
+    if (drafting.path && name === "goals" && ["", "ready", "cancel", "clear"].includes(typed)) return drafting.menu();
     // Outside a repository there is nothing to follow, and the command says what it lacks.
     await feed.attach().catch(() => undefined);
     const said = recentWords(context).map((words) => `--said=${words}`);
     const models = name === "glla" && typed === "" ? modelNames(context).map((model) => `--model=${model}`) : [];
     const { draft } = await converse(host, binary, ["typed", ...said, ...models, "--", name, typed]);
     if (draft) await drafting.begin(draft);
+  };
+  const handle = (name: string, typed: string, context: ExtensionContext): Promise<void> => {
+    const ended = host.attempt(() => run(name, typed.trim(), context));
+    // pi's terminal takes no next line until this resolves, and a review may take an hour.
+    return context.mode === "tui" ? Promise.race([ended, feed.showsWork()]) : ended;
   };
   for (const [name, description] of Object.entries(COMMANDS)) {
     pi.registerCommand(name, {
@@ -40,7 +45,7 @@ export function registerCommands(host: Host, binary: Binary, feed: Feed, draftin
           ({ items }) => items,
           () => null,
         ),
-      handler: (typed, context) => host.attempt(() => run(name, typed.trim(), context)),
+      handler: (typed, context) => handle(name, typed, context),
     });
   }
 
@@ -55,7 +60,7 @@ export function registerCommands(host: Host, binary: Binary, feed: Feed, draftin
     // A command that gets this far would go to the model as chat: it has two owners, or a line break ends its name.
     const warning = clash(host, [name]);
     if (warning) host.warn(warning);
-    else await host.attempt(() => run(name, text.slice(name.length + 1).trim(), context));
+    else await handle(name, text.slice(name.length + 1), context);
     return { action: "handled" };
   });
 }

@@ -19,6 +19,7 @@ export class Feed {
   #attached: Promise<void> | undefined;
   #tui: TUI | undefined;
   #drawn = "";
+  readonly #awaitingWork: (() => void)[] = [];
   /** The blocked goals' questions that were opened, each with the means to close it. */
   readonly #asked = new Map<string, AbortController>();
 
@@ -54,6 +55,11 @@ export class Feed {
 
   get isLive(): boolean {
     return Boolean(this.#status?.run);
+  }
+
+  /** Resolves when the widget next shows agents or checks at work. */
+  showsWork(): Promise<void> {
+    return new Promise((resolve) => this.#awaitingWork.push(resolve));
   }
 
   /** Starts the watcher if there is none. Once this resolves, no event is missed. */
@@ -140,6 +146,7 @@ export class Feed {
         });
       }
     }
+    if (status?.run?.goal) for (const resolve of this.#awaitingWork.splice(0)) resolve();
     if (status) this.#openQuestions(status);
   }
 
