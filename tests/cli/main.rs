@@ -13,6 +13,7 @@ mod draft_steps;
 mod draft_terminal;
 mod fakes;
 mod gate;
+mod in_pi;
 mod looking_back;
 mod main_job;
 mod report;
