@@ -1,5 +1,5 @@
 // Measures what the extension adds to pi's start, and counts the processes that it starts in a folder with no plan.
-// Usage: tests/pi/node_modules/.bin/node --no-warnings tests/pi/start-time.ts target/release/glla [ROUNDS]
+// Usage, on Linux: tests/pi/node_modules/.bin/node --no-warnings tests/pi/start-time.ts target/release/glla [ROUNDS]
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -27,13 +27,20 @@ function environment(name: string): NodeJS.ProcessEnv {
   return { PATH: process.env.PATH, HOME: home, TMPDIR: join(home, "tmp"), PI_OFFLINE: "1", PI_SKIP_VERSION_CHECK: "1" };
 }
 
-/** Milliseconds from the spawn to pi's first reply. */
-async function start(env: NodeJS.ProcessEnv, nodeFlags: string[] = [], lingers = 0): Promise<number> {
+/** Milliseconds from the spawn to pi's first reply: by the clock, and of its main thread's time on a core. */
+interface Taken {
+  clock: number;
+  core: number;
+}
+
+async function start(env: NodeJS.ProcessEnv, nodeFlags: string[] = [], lingers = 0): Promise<Taken> {
   const began = performance.now();
   const pi = spawn(process.execPath, [...nodeFlags, PI, "--mode", "rpc", "--no-session"], { cwd: project, env });
   pi.stdin.write('{"type":"get_state"}\n');
   for await (const line of createInterface(pi.stdout)) if (JSON.parse(line).type === "response") break;
-  const taken = performance.now() - began;
+  const clock = performance.now() - began;
+  // Unlike the clock, this leaves out the time that other programs took.
+  const taken = { clock, core: Number.parseInt(readFileSync(`/proc/${pi.pid}/schedstat`, "utf8"), 10) / 1e6 };
   setTimeout(() => pi.stdin.end(), lingers);
   const [code] = await once(pi, "exit");
   if (code !== 0) throw new Error(`pi exited with ${code}`);
@@ -56,16 +63,18 @@ try {
   await start(bare);
   await start(extended);
   execFileSync(resolve(glla), ["pi", "install"], { env: extended });
-  console.log(`first start after installing: ${(await start(extended)).toFixed(0)} ms`);
+  const first = await start(extended);
+  console.log(`first start after installing: clock ${first.clock.toFixed(0)} ms, core ${first.core.toFixed(0)} ms`);
   for (const folder of ["no plan", "a plan"]) {
     if (folder === "a plan") writeFileSync(join(project, "plan.md"), "- [ ] goal: One\n");
-    const pairs: [number, number][] = [];
+    const pairs: [Taken, Taken][] = [];
     while (pairs.length < Number(rounds)) pairs.push([await start(bare), await start(extended)]);
-    console.log(
-      `${folder}: ${median(pairs.map(([alone]) => alone))} ms without the extension, ` +
-        `${median(pairs.map(([alone, both]) => both - alone))} ms more with it; ` +
-        `${(await processes(extended)) - (await processes(bare))} more processes`,
-    );
+    for (const kind of ["clock", "core"] as const) {
+      const alone = median(pairs.map(([without]) => without[kind]));
+      const added = median(pairs.map(([without, including]) => including[kind] - without[kind]));
+      console.log(`${folder}, ${kind}: ${alone} ms without the extension, ${added} ms more with it`);
+    }
+    console.log(`${folder}: ${(await processes(extended)) - (await processes(bare))} more processes`);
   }
 } finally {
   rmSync(scratch, { recursive: true });
