@@ -27,7 +27,7 @@ const SAFETY_POLL: Duration = Duration::from_secs(3);
 const BACKLOG: usize = 256;
 
 pub enum Update {
-    Event(Stamped),
+    Event(Box<Stamped>),
     Status(Box<Status>),
     /// There is no status now, as when the plan has vanished.
     Unreadable(Error),
@@ -56,7 +56,7 @@ pub struct Feed {
 }
 
 enum Wake {
-    Event(Stamped),
+    Event(Box<Stamped>),
     Detached,
     FileChanged,
     Leave,
@@ -141,7 +141,7 @@ impl Feed {
     }
 
     /// Stored events are taken from the journal, which also has those that the socket missed.
-    fn pass_on(&mut self, stamped: Stamped) {
+    fn pass_on(&mut self, stamped: Box<Stamped>) {
         if !matches!(stamped.event, Event::Output { .. } | Event::Tool { .. }) {
             self.catch_up(stamped.at);
             self.refresh_soon();
@@ -155,7 +155,7 @@ impl Feed {
     }
 
     fn catch_up(&mut self, moment: Timestamp) {
-        self.ready.extend(self.tail.take_until(moment).into_iter().map(Update::Event));
+        self.ready.extend(self.tail.take_until(moment).into_iter().map(Box::new).map(Update::Event));
     }
 
     fn reread_soon(&mut self) {
@@ -185,7 +185,13 @@ impl Feed {
         self.is_attached = true;
         let wakes = self.wakes.0.clone();
         thread::spawn(move || {
-            client.watch().map(Wake::Event).chain([Wake::Detached]).try_for_each(|wake| wakes.send(wake)).ok()
+            client
+                .watch()
+                .map(Box::new)
+                .map(Wake::Event)
+                .chain([Wake::Detached])
+                .try_for_each(|wake| wakes.send(wake))
+                .ok()
         });
     }
 
