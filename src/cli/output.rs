@@ -1,7 +1,8 @@
 //! Results go to stdout; progress and errors go to stderr. A closed pipe is no error. Inside pi, all goes to pi.
 
-use std::io::Write;
+use std::io::{self, Write};
 
+use anstream::AutoStream;
 use serde::Serialize;
 
 use crate::error::Error;
@@ -32,7 +33,9 @@ pub fn note(text: &str) {
     if pi::is_open() {
         return result(text);
     }
-    anstream::stderr().lock().write_all(format!("{text}\n").as_bytes()).ok();
+    // Stderr has no buffer, and would get each stretch between two colours by itself.
+    let mut line = AutoStream::new(Vec::new(), AutoStream::choice(&io::stderr()));
+    writeln!(line, "{text}").and_then(|()| io::stderr().write_all(&line.into_inner())).ok();
 }
 
 pub fn error(error: &Error) {

@@ -176,7 +176,7 @@ impl Driver {
             }
         }
         if !self.machine.has_job() {
-            self.desk.rest();
+            self.desk.rest()?;
         }
         self.wedge_due = self.reporter.update(self.machine.live());
         self.reporter.take_failure().map_or(Ok(None), Err)

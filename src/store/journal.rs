@@ -24,21 +24,24 @@ impl Journal {
     }
 
     pub fn append(&mut self, event: &Stamped) -> Result<()> {
-        private::prepare(&self.state_dir)?;
         let path = path(&self.state_dir);
         let mut line = serde_json::to_vec(event).cannot("encode an event")?;
         line.push(b'\n');
-        let appended =
-            OpenOptions::new().read(true).append(true).create(true).open(&path).and_then(|mut file| {
-                let length = file.metadata()?.len();
-                let mut last = [b'\n'];
-                file.read_at(&mut last, length.saturating_sub(1))?;
-                // A torn line must not take this one with it.
-                if last != [b'\n'] {
-                    line.insert(0, b'\n');
-                }
-                file.write_all(&line).map(|()| length)
-            });
+        let open = |create| OpenOptions::new().read(true).append(true).create(create).open(&path);
+        let file = match open(false) {
+            Err(_) => private::prepare(&self.state_dir).map(|()| open(true))?,
+            file => file,
+        };
+        let appended = file.and_then(|mut file| {
+            let length = file.metadata()?.len();
+            let mut last = [b'\n'];
+            file.read_at(&mut last, length.saturating_sub(1))?;
+            // A torn line must not take this one with it.
+            if last != [b'\n'] {
+                line.insert(0, b'\n');
+            }
+            file.write_all(&line).map(|()| length)
+        });
         if appended.cannot(format_args!("save {}", path.display()))? > self.compact_at {
             self.compact()?;
         }

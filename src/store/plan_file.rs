@@ -16,7 +16,10 @@ const KEPT_VERSIONS: usize = 1000;
 /// Reads a plan or an import. `name` is how messages call it.
 pub fn read(path: &Path, name: &str) -> Result<String> {
     match File::open(path) {
-        Ok(file) => read_from(file, name),
+        Ok(file) => {
+            let size = file.metadata().map_or(0, |file| file.len() as usize);
+            read_into(Vec::with_capacity(size.min(plan::MAX_BYTES) + 1), file, name)
+        }
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
             Err(Error::usage(format!("there is no plan at {name}"))
                 .hint("run `glla init` to start one, or name yours with `--plan PATH`"))
@@ -26,7 +29,10 @@ pub fn read(path: &Path, name: &str) -> Result<String> {
 }
 
 pub fn read_from(source: impl Read, name: &str) -> Result<String> {
-    let mut bytes = Vec::new();
+    read_into(Vec::new(), source, name)
+}
+
+fn read_into(mut bytes: Vec<u8>, source: impl Read, name: &str) -> Result<String> {
     let read = source.take(plan::MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
     read.map_err(|cause| Error::usage(format!("cannot read {name}: {cause}")))?;
     if bytes.len() > plan::MAX_BYTES {
@@ -44,6 +50,16 @@ pub fn read_from(source: impl Read, name: &str) -> Result<String> {
 /// The new file is exchanged with the old one. If the displaced file is not the one that was read,
 /// a save landed meanwhile, and the work is done again on that save.
 pub fn edit(path: &Path, state_dir: &Path, change: impl Fn(&str) -> String) -> Result<String> {
+    edit_near("", path, state_dir, change)
+}
+
+/// The same, but it does not wait for the disk if the text before or after is `committed`, which git can bring back.
+pub fn edit_near(
+    committed: &str,
+    path: &Path,
+    state_dir: &Path,
+    change: impl Fn(&str) -> String,
+) -> Result<String> {
     let name = path.display().to_string();
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     rescue_spare(&path, state_dir)?;
@@ -55,7 +71,7 @@ pub fn edit(path: &Path, state_dir: &Path, change: impl Fn(&str) -> String) -> R
     // `change` may take longer than a script needs to save again, so its result is carried over where it can be.
     let ends = unchanged_ends(&first, &changed);
     let redo = |saved: &str| carried(&first, (&changed, ends), saved).unwrap_or_else(|| change(saved));
-    write_spare(&path, &changed, true)?;
+    write_spare(&path, &changed, first != committed && changed != committed)?;
     let (mut expected, mut ours) = (first.clone(), changed.clone());
     // Writing took a while; looking again leaves only microseconds for a save to land in.
     loop {
@@ -78,7 +94,9 @@ pub fn edit(path: &Path, state_dir: &Path, change: impl Fn(&str) -> String) -> R
         displaced = exchange(&path, state_dir)?;
         expected = std::mem::replace(&mut ours, next);
     }
-    File::open(&path).and_then(|file| file.sync_data()).ok();
+    if ours != changed {
+        File::open(&path).and_then(|file| file.sync_data()).ok();
+    }
     Ok(ours)
 }
 

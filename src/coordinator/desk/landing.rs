@@ -34,7 +34,8 @@ impl Desk {
         }
         let edits: Vec<Edit> =
             closings.iter().flat_map(|(closing, _)| closing.closed.edits(&closing.id)).collect();
-        let mut files = self.project.plan_contents(&self.edited(&self.plan().1, &edits));
+        let plan = self.edited(&self.plan().1, &edits);
+        let mut files = self.project.plan_contents(&plan);
         files.extend(self.uncommitted_terms(parent.as_deref())?);
         let evidence =
             closings.iter().map(|(closing, evidence)| (evidence_path(&closing.id), secrets.mask(evidence)));
@@ -75,6 +76,7 @@ impl Desk {
             self.update_record(|record| record.landing = None)?;
             return Err(error);
         }
+        self.papers.borrow_mut().committed = plan.into();
         self.follow(&landing)?;
         Ok(commit)
     }
@@ -131,7 +133,9 @@ impl Desk {
             self.write(&edits)?;
         }
         repo.sync_index(&landing.paths)?;
-        self.update_record(|record| record.absorb(landing))
+        self.update_record_lazily(|record| record.absorb(landing));
+        // A rollback must not be followed twice once the worktree has gone on.
+        if landing.restore.is_some() { self.save_record() } else { Ok(()) }
     }
 
     /// Whether glla may commit now. While a goal is live, its sign-off carries the files.

@@ -81,6 +81,9 @@ impl Desk {
 
     pub async fn perform(&self, job: Job, leash: &Leash<'_>) -> Result<Done> {
         let (Job { task, attempt }, handed_on) = (job, self.handed_on.take());
+        if task != Task::Begin {
+            self.save_record()?;
+        }
         let snapshot = || handed_on.map_or_else(|| self.snapshot(), Ok);
         match task {
             Task::Begin => self.begin(&attempt.id, snapshot()?),
@@ -108,12 +111,13 @@ impl Desk {
     }
 
     /// No job follows the last one at once, so the next must look at the worktree for itself.
-    pub fn rest(&self) {
+    pub fn rest(&self) -> Result<()> {
         self.handed_on.take();
+        self.save_record()
     }
 
     pub fn do_chore(&self, chore: Chore) -> Result<Answer> {
-        self.rest();
+        self.handed_on.take();
         match chore {
             Chore::Propose { distrusted } => Ok(Answer::Proposal(self.draft(&distrusted)?.proposal)),
             Chore::Confirm { digest, distrusted, worker_is_busy } => {
@@ -131,7 +135,11 @@ impl Desk {
     /// Ends the agents, and whatever they and the checks left running, but for `awaited`.
     pub async fn shut(&self, awaited: &[Process]) {
         self.crew.close().await;
-        process::end(&self.owner.jobs(&process::with_descendants(awaited))).await;
+        // If it cannot be saved, the next start follows the last commit again.
+        self.save_record().ok();
+        if !self.owner.is_alone() {
+            process::end(&self.owner.jobs(&process::with_descendants(awaited))).await;
+        }
     }
 
     /// Kills every process of ours at once.

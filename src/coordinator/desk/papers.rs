@@ -32,6 +32,10 @@ pub struct Papers {
     board: Option<Rc<Board>>,
     /// What we wrote last, which need not be kept as a version.
     written: String,
+    /// The plan in the last commit that we made.
+    pub(super) committed: Rc<str>,
+    /// Whether the ledger is ahead of its ref.
+    is_unsaved: bool,
     edited: Option<(Rc<str>, Vec<Edit>, String)>,
     guard: Option<Guard>,
 }
@@ -88,6 +92,8 @@ impl Papers {
             lapsed: BTreeSet::new(),
             board: None,
             written: String::new(),
+            committed: Rc::from(""),
+            is_unsaved: false,
             edited: None,
             guard: Guard::load(project),
         })
@@ -164,9 +170,11 @@ impl Desk {
     }
 
     pub(super) fn rewrite(&self, change: impl Fn(&str) -> String) -> Result<()> {
-        let written = plan_file::edit(&self.project.plan_file(), &self.project.state_dir, |text| {
-            change(self.rescued(text).ok().flatten().as_deref().unwrap_or(text))
-        })?;
+        let committed = self.papers.borrow().committed.clone();
+        let written =
+            plan_file::edit_near(&committed, &self.project.plan_file(), &self.project.state_dir, |text| {
+                change(self.rescued(text).ok().flatten().as_deref().unwrap_or(text))
+            })?;
         self.papers.borrow_mut().written = written;
         Ok(())
     }
@@ -256,7 +264,8 @@ impl Desk {
             None => self.project.repo.delete_reference(&self.project.ledger_ref())?,
         }
         let papers = &mut *self.papers.borrow_mut();
-        (papers.ledger, papers.prompts, papers.board) = (ledger.map(Rc::new), None, None);
+        (papers.ledger, papers.prompts, papers.board, papers.is_unsaved) =
+            (ledger.map(Rc::new), None, None, false);
         papers.settings = settings.map_or(papers.settings.clone(), Rc::new);
         Ok(())
     }
@@ -266,8 +275,21 @@ impl Desk {
         change(&mut ledger.record);
         ledger.save(&self.project)?;
         let papers = &mut *self.papers.borrow_mut();
-        (papers.ledger, papers.board) = (Some(Rc::new(ledger)), None);
+        (papers.ledger, papers.board, papers.is_unsaved) = (Some(Rc::new(ledger)), None, false);
         Ok(())
+    }
+
+    /// For a change that the next start would make again. It is saved with the next one, or by `save_record`.
+    pub(super) fn update_record_lazily(&self, change: impl FnOnce(&mut Record)) {
+        let papers = &mut *self.papers.borrow_mut();
+        if let Some(ledger) = &mut papers.ledger {
+            change(&mut Rc::make_mut(ledger).record);
+            (papers.board, papers.is_unsaved) = (None, true);
+        }
+    }
+
+    pub(super) fn save_record(&self) -> Result<()> {
+        if self.papers.borrow().is_unsaved { self.update_record(|_| {}) } else { Ok(()) }
     }
 
     /// The done goals whose checks and protections still apply, the latest first.

@@ -22,8 +22,9 @@ impl Desk {
     pub(super) async fn settle(&self, attempt: &Attempt, leftovers: Leftovers) -> Result<Done> {
         let running = match leftovers {
             Leftovers::Report => {
-                tokio::time::timeout(MOMENT_TO_EXIT, process::ended(&self.jobs())).await.ok();
-                self.jobs()
+                let jobs = self.jobs();
+                tokio::time::timeout(MOMENT_TO_EXIT, process::ended(&jobs)).await.ok();
+                if jobs.is_empty() { jobs } else { self.jobs() }
             }
             Leftovers::Find(pids) => {
                 let ours = self.jobs().into_iter().chain(self.owner.strays());

@@ -7,8 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use super::Tracked;
 use super::filters::Filters;
+use super::{Tracked, git_folder};
 use crate::repo::git::{Place, records};
 use crate::repo::{Repo, paths};
 use crate::text;
@@ -72,6 +72,7 @@ pub fn clean(
             match (item.file_type()?.is_dir(), tracked.get(&path)) {
                 (false, Some(entry)) if entry.is_blob() && same_rules => {}
                 (true, Some(entry)) if entry.is_submodule() && submodules.contains_key(&path) => {}
+                (true, None) if path == b".git" => git_folder::prune(&item.path(), "")?,
                 (true, None) if folders.contains(path.as_slice()) => pending.push(path),
                 (true, None) if is_warm(&path) && !cold.contains(&path) => warm.push(path),
                 _ => remove(&item.path())?,
@@ -104,7 +105,7 @@ pub fn remove(path: &Path) -> io::Result<()> {
 }
 
 /// Lists a folder, first taking back any right to it that a check took away.
-fn list(folder: &Path) -> io::Result<fs::ReadDir> {
+pub fn list(folder: &Path) -> io::Result<fs::ReadDir> {
     let mode = fs::symlink_metadata(folder)?.permissions().mode();
     if mode & 0o700 != 0o700 {
         fs::set_permissions(folder, Permissions::from_mode(mode | 0o700))?;

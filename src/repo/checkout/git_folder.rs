@@ -4,15 +4,19 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use super::clean::remove;
+use super::clean::{list, remove};
 use super::filters::Filters;
 use crate::error::{Context, Result};
 use crate::repo::git::Place;
 use crate::repo::{Repo, paths};
 
+const FOLDERS: [&str; 4] = ["objects", "objects/info", "refs", "info"];
+const KEPT_FILES: [&str; 2] = ["config", "objects/info/alternates"];
+const LARGEST_KEPT: u64 = 1 << 16;
+
 /// Makes `folder` a repository at this commit, keeping its index.
 pub fn prepare(folder: &Path, source: &Repo, commit: &str, filters: &Filters) -> io::Result<()> {
-    for name in ["objects/info", "refs", "info"] {
+    for name in FOLDERS {
         fs::create_dir_all(folder.join(name))?;
     }
     // The caller holds the checkout's lock, so only a git that was killed can have left this.
@@ -39,6 +43,20 @@ pub fn prepare(folder: &Path, source: &Repo, commit: &str, filters: &Filters) ->
     Ok(())
 }
 
+/// Leaves of the checks' `.git` only what `publish` will compare with what it wants. Folders are costly to remake.
+pub fn prune(folder: &Path, prefix: &str) -> io::Result<()> {
+    for item in list(folder)? {
+        let item = item?;
+        let (name, found) = (format!("{prefix}{}", item.file_name().display()), item.metadata()?);
+        if found.is_dir() && FOLDERS.contains(&name.as_str()) {
+            prune(&item.path(), &format!("{name}/"))?;
+        } else if !(found.is_file() && found.len() < LARGEST_KEPT && KEPT_FILES.contains(&name.as_str())) {
+            remove(&item.path())?;
+        }
+    }
+    Ok(())
+}
+
 /// Makes the `.git` that checks see. `extras` are untracked paths that its `git status` should not list.
 pub fn publish<'a>(
     place: &Place,
@@ -56,7 +74,9 @@ pub fn publish<'a>(
     let write = || -> io::Result<()> {
         prepare(&folder, source, commit, filters)?;
         fs::write(folder.join("packed-refs"), references)?;
-        fs::write(folder.join("info/exclude"), excludes)?;
+        if !excludes.is_empty() {
+            fs::write(folder.join("info/exclude"), excludes)?;
+        }
         let mut index = File::open(place.git_dir.join("index"))?;
         let mut copy = File::create(folder.join("index"))?;
         io::copy(&mut index, &mut copy)?;

@@ -1,6 +1,6 @@
 //! The review checkout: exactly one commit, in a repository of its own that borrows the user's objects.
 //!
-//! It has two git folders. Checks see a `.git` that is made anew by every update and that glla never trusts.
+//! It has two git folders. Checks see a `.git` that every update puts back as new and that glla never trusts.
 //! glla's own lies outside the files, so no flag, hook, exclude or setting that a check leaves can reach it.
 
 mod clean;

@@ -22,6 +22,8 @@ const CACHE_BYTES: isize = 512 * 1024;
 
 pub struct Library {
     repository: Mutex<Repository>,
+    /// A second handle, with an empty index, kept because opening one reads all of git's settings.
+    spare: Mutex<Option<Repository>>,
     place: Place,
     /// For split and sparse indexes, and for filters.
     program: Program,
@@ -32,7 +34,12 @@ impl Library {
         static LIMIT: Once = Once::new();
         // SAFETY: this stores one integer, which libgit2 only compares with its cache's size.
         LIMIT.call_once(|| drop(unsafe { git2::opts::set_cache_max_size(CACHE_BYTES) }));
-        Self { repository: Mutex::new(repository), program: Program::new(place.clone()), place }
+        Self {
+            repository: Mutex::new(repository),
+            spare: Mutex::default(),
+            program: Program::new(place.clone()),
+            place,
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, Repository> {
@@ -43,18 +50,30 @@ impl Library {
         work(&self.lock()).map_err(|error| error.message().to_owned()).cannot(action)
     }
 
+    /// Leaves the shared handle free meanwhile.
+    fn with_spare<T>(&self, work: impl FnOnce(&Repository) -> Attempt<T>) -> Attempt<T> {
+        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = spare().take();
+        let repository = kept.map_or_else(|| Repository::open(&self.place.git_dir), Ok)?;
+        // The attribute files on disk will do, and an empty index spares git2 loading the real one.
+        repository.set_index(&mut Index::new_ext(repository.object_format())?)?;
+        let result = work(&repository);
+        *spare() = Some(repository);
+        result
+    }
+
     /// Whether `git add` would store these bytes as they are. Line-end rules only ever remove a CR.
     fn is_unfiltered(&self, path: &str, bytes: &[u8]) -> Attempt<bool> {
-        // The attribute files on disk will do, and an empty index spares git2 loading the real one.
-        let repository = Repository::open(&self.place.git_dir)?;
-        repository.set_index(&mut Index::new_ext(repository.object_format())?)?;
-        for name in ["filter", "ident", "working-tree-encoding"] {
-            let value = repository.get_attr_bytes(Path::new(path), name, AttrCheckFlags::FILE_THEN_INDEX)?;
-            if AttrValue::from_bytes(value) != AttrValue::Unspecified {
-                return Ok(false);
+        self.with_spare(|repository| {
+            for name in ["filter", "ident", "working-tree-encoding"] {
+                let value =
+                    repository.get_attr_bytes(Path::new(path), name, AttrCheckFlags::FILE_THEN_INDEX)?;
+                if AttrValue::from_bytes(value) != AttrValue::Unspecified {
+                    return Ok(false);
+                }
             }
-        }
-        Ok(!bytes.contains(&b'\r'))
+            Ok(!bytes.contains(&b'\r'))
+        })
     }
 }
 
@@ -119,13 +138,11 @@ impl Objects for Library {
     }
 
     fn walk(&self, from: Option<&str>, to: &str, visit: &mut dyn FnMut(Commit) -> bool) -> Result<()> {
-        let mut walk = || -> Attempt<()> {
-            // A handle of its own leaves the shared one free for `visit`.
-            let repository = Repository::open(&self.place.git_dir)?;
+        let walk = |repository: &Repository| -> Attempt<()> {
             let mut walk = repository.revwalk()?;
-            walk.push(commit(&repository, to)?.id())?;
+            walk.push(commit(repository, to)?.id())?;
             if let Some(from) = from {
-                walk.hide(commit(&repository, from)?.id())?;
+                walk.hide(commit(repository, from)?.id())?;
             }
             for id in walk {
                 if !visit(describe(&repository.find_commit(id?)?)) {
@@ -134,7 +151,7 @@ impl Objects for Library {
             }
             Ok(())
         };
-        walk().map_err(|error| error.message().to_owned()).cannot("read the history")
+        self.with_spare(walk).map_err(|error| error.message().to_owned()).cannot("read the history")
     }
 
     fn entry(&self, name: &str, path: &[u8]) -> Result<Option<Entry>> {
