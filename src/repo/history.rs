@@ -72,6 +72,11 @@ impl Repo {
         self.blob_id(commit, path)?.map(|id| self.objects().blob(&id)).transpose()
     }
 
+    /// Like `read`, through the smudge filter if the path has one.
+    pub fn read_as_file(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        self.blob_id(commit, path)?.map(|id| self.objects().read_filtered(path, &id)).transpose()
+    }
+
     pub fn blob_id(&self, commit: &str, path: &str) -> Result<Option<String>> {
         Ok(self.entry(commit, path)?.filter(Entry::is_blob).map(|entry| entry.id))
     }

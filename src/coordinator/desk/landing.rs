@@ -117,12 +117,17 @@ impl Desk {
     fn follow(&self, landing: &Landing) -> Result<()> {
         let repo = &self.project.repo;
         if let Some(Restore { base, attempt, .. }) = &landing.restore {
-            repo.restore_worktree(base, attempt, &|path| self.project.is_paperwork(path))?;
+            // The evidence is written below. Had git written it first, with other line ends, it would look modified.
+            let keep =
+                |path: &str| self.project.is_paperwork(path) || landing.paths.iter().any(|own| own == path);
+            repo.restore_worktree(base, attempt, &keep)?;
         }
         for closing in &landing.closings {
             let name = evidence_path(&closing.id);
-            let (path, bytes) =
-                (self.project.root().join(&name), repo.read(&landing.commit, &name)?.unwrap_or_default());
+            let (path, bytes) = (
+                self.project.root().join(&name),
+                repo.read_as_file(&landing.commit, &name)?.unwrap_or_default(),
+            );
             let written =
                 fs::create_dir_all(path.parent().unwrap_or(&path)).and_then(|()| fs::write(&path, bytes));
             written.cannot(format_args!("write {name}"))?;

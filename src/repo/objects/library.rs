@@ -227,6 +227,13 @@ impl Objects for Library {
         self.with("store a file in git", |repository| Ok(repository.blob(bytes)?.to_string()))
     }
 
+    fn read_filtered(&self, path: &str, id: &str) -> Result<Vec<u8>> {
+        match self.is_unfiltered(path, b"") {
+            Ok(true) => self.blob(id),
+            _ => self.program.read_filtered(path, id),
+        }
+    }
+
     fn write_filtered(&self, path: &str, bytes: &[u8]) -> Result<String> {
         match self.is_unfiltered(path, bytes) {
             Ok(true) => self.write_blob(bytes),

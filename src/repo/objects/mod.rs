@@ -64,6 +64,8 @@ pub trait Objects: Sync {
     fn entries(&self, tree: &str) -> Result<Vec<(Vec<u8>, Entry)>>;
     fn differences(&self, from: &str, to: &str) -> Result<Vec<Difference>>;
     fn blob(&self, id: &str) -> Result<Vec<u8>>;
+    /// The blob as a file at this path, which `write_filtered` stores as the same blob.
+    fn read_filtered(&self, path: &str, id: &str) -> Result<Vec<u8>>;
     fn size(&self, id: &str) -> Result<usize>;
     fn hash(&self, bytes: &[u8]) -> Result<String>;
 

@@ -137,6 +137,10 @@ impl Objects for Program {
     }
 
     /// `hash-object` does not look at the index, where `git add` sees that a file's CRLFs are to stay.
+    fn read_filtered(&self, path: &str, id: &str) -> Result<Vec<u8>> {
+        self.git(&["cat-file", "--filters", "--path", path, id]).bytes()
+    }
+
     fn write_filtered(&self, path: &str, bytes: &[u8]) -> Result<String> {
         if bytes.contains(&b'\r') {
             let listing = self.git(&["ls-files", "--eol", "--", path]).line()?;
