@@ -4,6 +4,9 @@ use sha2::{Digest, Sha256};
 
 /// Removes escape sequences and control codes, keeping line breaks and tabs.
 pub fn printable(text: &str) -> String {
+    if !text.contains(|letter: char| letter.is_control() && !matches!(letter, '\t' | '\n')) {
+        return text.to_owned();
+    }
     let lines = text.split('\n').map(|line| {
         // The stripper drops tabs, and an unfinished sequence must not swallow later lines.
         let cells: Vec<String> = line.split('\t').map(strip_ansi_escapes::strip_str).collect();

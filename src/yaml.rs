@@ -48,6 +48,18 @@ pub fn locate(text: &str, path: &[String]) -> Option<(usize, usize)> {
     error.location().map(|place| (place.line(), place.column()))
 }
 
+/// A scalar in double quotes, which reads back as it is given.
+pub fn quoted(value: &str) -> String {
+    // JSON leaves these as they are, while YAML refuses them or breaks the line there.
+    let escaped = |letter: char| match letter {
+        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            format!("\\u{:04x}", u32::from(letter))
+        }
+        _ => letter.to_string(),
+    };
+    serde_json::Value::from(value).to_string().chars().map(escaped).collect()
+}
+
 impl Display for Fault {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "line {}: {}", self.line, self.message)
@@ -94,7 +106,16 @@ fn shape(text: &str) -> Result<Node, Fault> {
         });
     }
     count_brackets(text)?;
-    Ok(Scale { weight: &Cell::new(0), depth: 0 }.deserialize(Deserializer::from_str(text))?)
+    let shape = Scale { weight: &Cell::new(0), depth: 0 }.deserialize(Deserializer::from_str(text));
+    shape.map_err(|error| unseen_cause(text).unwrap_or_else(|| error.into()))
+}
+
+/// Text copied from a page may have no-break spaces where YAML needs real ones, and the library blames another line.
+fn unseen_cause(text: &str) -> Option<Fault> {
+    let is_cause =
+        |line: &str| line.trim_start_matches([' ', '-']).starts_with('\u{a0}') || line.contains(":\u{a0}");
+    let line = 1 + text.lines().position(is_cause)?;
+    Some(Fault { line, column: 1, message: "this line has a no-break space; type an ordinary one".into() })
 }
 
 /// The library scans the whole text before it checks depth, in time that grows with length times open brackets.
@@ -358,6 +379,7 @@ mod tests {
                 None,
                 "aliases expand past the limit",
             ),
+            ("a: 1\nb:\u{a0}2\nc: 3".to_owned(), Some(2), "a no-break space"),
             ("a: &a [*a]".to_owned(), Some(1), "limit of 64 levels"),
             ("[".repeat(1_000_000), Some(1), "limit of 64 levels"),
             ("- ".repeat(1000), Some(1), "limit of 64 levels"),

@@ -107,7 +107,7 @@ fn last_object(ending: &str) -> Result<Value, String> {
             _ => continue,
         }
         if depth > MAX_DEPTH {
-            return Err(format!("the decision is nested more than {MAX_DEPTH} levels deep"));
+            return Err(format!("the decision nests deeper than the limit of {MAX_DEPTH} levels"));
         }
         if depth == 0 {
             let (before, object) = ending.split_at(index);

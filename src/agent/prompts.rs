@@ -157,11 +157,12 @@ fn find(overrides: &[(String, Vec<u8>)], path: &str) -> Result<Option<String>> {
     let Some((_, bytes)) = overrides.iter().find(|(name, _)| name == path) else { return Ok(None) };
     let source = std::str::from_utf8(bytes)
         .map_err(|_| Error::usage(format!("{path} is not UTF-8")).hint("save it as UTF-8"))?;
-    Ok(Some(source.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
+    Ok(Some(source.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")))
 }
 
 fn parse_definition(path: &str, source: &str) -> Result<Definition> {
-    let mut lines = source.split_inclusive('\n');
+    let blank_lines = source[..source.len() - source.trim_start().len()].matches('\n').count();
+    let mut lines = source.trim_start().split_inclusive('\n');
     let is_rule = |line: &str| line.trim_end() == "---";
     let (front, instructions) = if lines.next().is_some_and(is_rule) {
         let front: String = lines.by_ref().take_while(|line| !is_rule(line)).collect();
@@ -174,7 +175,7 @@ fn parse_definition(path: &str, source: &str) -> Result<Definition> {
             .hint("write them after the `---` that closes the front matter, or delete the file"));
     }
     let front: FrontMatter = yaml::parse(&front).map_err(|fault| {
-        Error::usage(format!("{path}:{}:{}: {}", fault.line + 1, fault.column, fault.message))
+        Error::usage(format!("{path}:{}:{}: {}", blank_lines + fault.line + 1, fault.column, fault.message))
             .hint("the front matter looks like `tools: [read, bash]`")
     })?;
     let tools = front.tools.map(|tools| match tools {

@@ -216,7 +216,7 @@ fn scalar(text: &str) -> String {
     let node = Node::Text(text.into());
     let both = Node::List(vec![node.clone(), Node::List(vec![node])]);
     let is_plain = yaml::tree(&format!("- {text}\n- [{text}]")).is_ok_and(|read| read == both);
-    if is_plain { text.into() } else { serde_json::Value::from(text).to_string() }
+    if is_plain { text.into() } else { yaml::quoted(text) }
 }
 
 #[cfg(test)]

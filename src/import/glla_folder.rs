@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde_json::{Map, Value, json};
 
 use super::json::{self, string};
-use super::{Import, check_size, glla_settings, loop_goal, objective};
+use super::{Import, check_count, check_size, glla_settings, loop_goal, objective};
 use crate::error::Result;
 use crate::plan::syntax::{heading, label};
 use crate::plan::{NewGoal, Task};
@@ -19,7 +19,7 @@ pub fn read(files: &[(String, String)]) -> Result<Import> {
         })
     };
     let mut import = Import::default();
-    let state = state(files.get("active.jsonl").unwrap_or(&""), &mut import);
+    let mut state = state(files.get("active.jsonl").unwrap_or(&""), &mut import);
 
     let mut open: Vec<Value> =
         state.get("goal").filter(|goal| goal.is_object()).into_iter().cloned().collect();
@@ -27,7 +27,9 @@ pub fn read(files: &[(String, String)]) -> Result<Import> {
     if !state.contains_key("goal") {
         open.extend(within("goals/", ".md").map(|(id, _, text)| rendered(id, text)));
     }
-    let mut queue = state.get("list").and_then(Value::as_array).cloned().unwrap_or_default();
+    let mut queue =
+        state.get_mut("list").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
+    check_count("the folder", queue.len())?;
     for (_, path, text) in within("goals/", ".queue.json") {
         check_size(path, text.len())?;
         match json::parse(path, text) {
@@ -80,12 +82,12 @@ pub fn read(files: &[(String, String)]) -> Result<Import> {
 fn state(ledger: &str, import: &mut Import) -> Map<String, Value> {
     let mut state = Map::new();
     for (line, number) in ledger.lines().zip(1..).filter(|(line, _)| line.contains("\"state\"")) {
-        match json::parse("active.jsonl", line) {
+        match json::parse(&format!("line {number} of active.jsonl"), line) {
             Ok(mut event) if event["type"] == "state" => {
                 state.append(event["value"].as_object_mut().unwrap_or(&mut Map::new()));
             }
             Ok(_) => {}
-            Err(_) => import.skip(0, format!("line {number} of active.jsonl, which is not valid JSON")),
+            Err(error) => import.skip(0, error.message),
         }
     }
     state

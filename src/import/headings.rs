@@ -55,6 +55,9 @@ pub fn read(rows: &[Row], units: &[Range<usize>], import: &mut Import) {
     let mut titles = HashSet::new();
 
     for unit in units {
+        if import.is_overfull() {
+            return;
+        }
         let (heading, body) = (&rows[unit.start], &rows[unit.start + 1..unit.end]);
         let (title, says_done, id) = name(heading.text);
         let key = title_key(&title);

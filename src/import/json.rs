@@ -7,10 +7,12 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::detail::{self, Holder};
-use super::{Import, markdown, row};
+use super::{Import, check_count, markdown, row};
 use crate::error::{Error, Result};
 use crate::plan::NewGoal;
 
+/// Parsed, a value takes a hundred times the room of its text.
+const MAX_VALUES: usize = 1_000_000;
 const EXPECTED: &str =
     "give a `prd.json` with `userStories`, or the output of `gh issue list --json number,title,body,url`";
 
@@ -41,6 +43,7 @@ pub fn read(name: &str, text: &str) -> Result<Import> {
         }),
     }
     .ok_or_else(|| Error::usage(format!("{name} holds no list of stories or issues")).hint(EXPECTED))?;
+    check_count(name, records.len())?;
 
     let (mut line, mut counted) = (1, 0);
     let mut values = Vec::with_capacity(records.len());
@@ -50,7 +53,8 @@ pub fn read(name: &str, text: &str) -> Result<Import> {
         values.push((parse(name, record.get())?, line));
     }
     // Stories are worked in the order of their priority, lowest number first.
-    values.sort_by_key(|(value, _)| value["priority"].as_i64().unwrap_or(i64::MAX));
+    let priority = |story: &Value| string(&story["priority"]).parse().unwrap_or(f64::INFINITY);
+    values.sort_by(|(one, _), (other, _)| priority(one).total_cmp(&priority(other)));
     let mut import = Import::default();
     for (value, line) in values {
         let is_closed =
@@ -66,6 +70,10 @@ pub fn read(name: &str, text: &str) -> Result<Import> {
 }
 
 pub fn parse(name: &str, text: &str) -> Result<Value> {
+    if count_values(text) > MAX_VALUES {
+        let message = format!("{name} has more than the limit of {MAX_VALUES} JSON values");
+        return Err(Error::usage(message).hint("import it in parts"));
+    }
     serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
         if error.to_string().starts_with("recursion limit") {
             Error::usage(format!("{name} nests deeper than the limit of 128 levels")).hint(EXPECTED)
@@ -73,6 +81,20 @@ pub fn parse(name: &str, text: &str) -> Result<Value> {
             Error::usage(format!("{name} is not valid JSON: {error}")).hint("mend it there, and import again")
         }
     })
+}
+
+/// Each value but the outermost follows a comma, or is the first in its list or object.
+fn count_values(text: &str) -> usize {
+    let (mut count, mut in_string, mut bytes) = (0, false, text.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => in_string = !in_string,
+            b',' | b'{' | b'[' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 /// A scalar as text. Anything else is empty.

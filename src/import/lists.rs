@@ -1,5 +1,6 @@
 //! Plans whose unit of work is a top-level list item, or failing that a line.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -32,12 +33,16 @@ pub fn read(rows: &[Row], import: &mut Import) {
     let sequences: HashSet<usize> = boxed().filter_map(|candidate| candidate.sequence).collect();
     let is_goal_line = |row: &Row| goal_label(row.text).is_some();
     let heads = candidates.iter().map(|candidate| &rows[candidate.rows.start]);
-    let titles: HashSet<String> =
-        heads.filter(|row| !is_goal_line(row)).map(|row| title_key(&title(row.text).0)).collect();
+    let titles = LazyCell::new(|| -> HashSet<String> {
+        heads.filter(|row| !is_goal_line(row)).map(|row| title_key(&title(row.text).0)).collect()
+    });
     let mut with_ids = HashSet::new();
     let mut last_skipped = None;
 
     for candidate in &candidates {
+        if import.is_overfull() {
+            return;
+        }
         let own = &rows[candidate.rows.clone()];
         let (head, line) = (&own[0], own[0].line.number);
         // An item with no box is open work if it stands among boxes.
@@ -75,7 +80,7 @@ pub fn read(rows: &[Row], import: &mut Import) {
 pub fn read_lines(rows: &[Row], import: &mut Import) {
     let is_clause = |row: &Row| label(row.text).is_some_and(|label| label.name == "done when");
     let mut rest = rows;
-    while let Some((row, after)) = rest.split_first() {
+    while let Some((row, after)) = rest.split_first().filter(|_| !import.is_overfull()) {
         rest = after;
         if !row.line.is_text() && row.line.form != Form::IndentedCode {
             continue;

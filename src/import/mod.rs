@@ -163,11 +163,13 @@ impl Import {
     }
 
     /// `expected` is the hint for a source in which nothing even looked like work.
+    /// It will be refused, so reading on is a waste.
+    fn is_overfull(&self) -> bool {
+        self.items.len() > MAX_GOALS
+    }
+
     fn checked(mut self, name: &str, expected: &str) -> Result<Self> {
-        if self.items.len() > MAX_GOALS {
-            let message = format!("{name} has more than the limit of {MAX_GOALS} items");
-            return Err(Error::usage(message).hint("import it in parts"));
-        }
+        check_count(name, self.items.len())?;
         self.skipped.sort_by_key(|skipped| skipped.line);
         if self.items.is_empty() && self.settings.is_empty() {
             let hint = match self.skipped.first() {
@@ -179,6 +181,14 @@ impl Import {
         }
         Ok(self)
     }
+}
+
+fn check_count(name: &str, items: usize) -> Result<()> {
+    if items > MAX_GOALS {
+        let message = format!("{name} has more than the limit of {MAX_GOALS} items");
+        return Err(Error::usage(message).hint("import it in parts"));
+    }
+    Ok(())
 }
 
 fn check_size(name: &str, bytes: usize) -> Result<()> {

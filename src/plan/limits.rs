@@ -8,6 +8,8 @@ pub const MAX_BYTES: usize = 16 << 20;
 pub const MAX_GOALS: usize = 50_000;
 const MAX_LINES: usize = 1_000_000;
 const MAX_NESTING: usize = 64;
+/// The Markdown parser takes about 100 bytes for each character that may be markup.
+const MAX_MARKS: usize = 4_000_000;
 
 /// The first limit of size or depth that the text breaks.
 pub fn broken(text: &str) -> Option<Problem> {
@@ -30,7 +32,10 @@ pub fn broken(text: &str) -> Option<Problem> {
             return refuse(format!("lists nest deeper than the limit of {MAX_NESTING}"), "flatten the list");
         }
     }
-    None
+    let marks = text.bytes().filter(|byte| b"*_`[]<&\\|".contains(byte)).count();
+    let message =
+        format!("the file has more than the limit of {MAX_MARKS} Markdown marks, such as `*` and `[`");
+    (marks > MAX_MARKS).then(|| Problem::at(&Line::default(), Severity::Error, message, SPLIT.into()))
 }
 
 /// Whether the line alone opens so many lists and quotes that it could take a plan past the limit.

@@ -207,8 +207,10 @@ fn is_link_definition(text: &str) -> bool {
 
 fn regions(text: &str, from: usize) -> Vec<Region> {
     let mut source = Cow::Borrowed(&text[from..]);
-    if source.contains('\r') && !source.contains('\n') {
-        source = Cow::Owned(source.replace('\r', "\n"));
+    // The parser takes a lone CR for the end of a line only in some blocks.
+    if source.match_indices('\r').any(|(at, _)| !source[at..].starts_with("\r\n")) {
+        let parts: Vec<String> = source.split("\r\n").map(|part| part.replace('\r', "\n")).collect();
+        source = Cow::Owned(parts.join("\r\n"));
     }
     let mut regions = Vec::new();
     let mut depth = 0;

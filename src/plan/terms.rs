@@ -175,7 +175,7 @@ pub(super) fn quoted(value: &str) -> String {
         && value.contains(' ')
         && !value.ends_with(' ')
         && value.chars().all(|letter| letter.is_ascii_alphanumeric() || " ./-_=".contains(letter));
-    if is_plain { value.to_owned() } else { Value::from(value).to_string() }
+    if is_plain { value.to_owned() } else { yaml::quoted(value) }
 }
 
 /// The YAML key that the line sets, in lower case.

@@ -182,6 +182,7 @@ fn overrides_are_read_as_people_save_them() {
         Definition { tools: Some(vec!["read".into(), "bash".into()]), instructions: "A\n---\nB".into() };
     for source in [
         "---\ntools: [read, bash]\n---\nA\n---\nB\n",
+        "\r---\rtools: [read, bash]\r---\rA\r---\rB\r",
         "\u{feff}--- \r\nname: mine\r\ntools: read, bash\r\n---\r\n\r\nA\r\n---\r\nB",
     ] {
         assert_eq!(with(&[("agents/worker.md", source)]).unwrap().definition(Role::Worker), expected);

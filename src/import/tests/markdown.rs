@@ -166,6 +166,9 @@ fn stories_come_in_the_order_of_their_priority() {
     let source = r#"{"userStories": [
         {"id": "US-2", "title": "Later", "priority": 2, "passes": false, "acceptanceCriteria": ["a", "b"]},
         {"id": "US-1", "title": "Sooner", "priority": 1, "passes": true}]}"#;
+    for priority in ["1.0", "1.5", r#"" 1""#] {
+        read(&source.replace(": 1,", &format!(": {priority},")), &["x Sooner", "Later"]);
+    }
     let import = read(source, &["x Sooner", "Later"]);
     assert_eq!((import.items[1].line, &goals(&import)[0].criteria[..]), (2, &["a".into(), "b".into()][..]));
 }

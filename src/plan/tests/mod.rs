@@ -3,6 +3,7 @@
 mod contracts;
 mod diagnostics;
 mod edits;
+mod fuzzed;
 mod properties;
 mod reading;
 
