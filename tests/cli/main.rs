@@ -14,6 +14,7 @@ mod draft_terminal;
 mod fakes;
 mod gate;
 mod in_pi;
+mod inputs;
 mod looking_back;
 mod main_job;
 mod report;
