@@ -11,6 +11,8 @@ use crate::event::Step;
 use crate::text;
 
 const MAX_DEPTH: usize = 32;
+/// Parsed, a value takes a hundred times the room of its text.
+const MAX_VALUES: usize = 100_000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "decision", rename_all = "snake_case")]
@@ -98,13 +100,17 @@ pub(super) fn ending(reply: &str) -> Option<&str> {
 /// Walks back once to the matching brace. Trying each opening brace in turn would take quadratic time.
 fn last_object(ending: &str) -> Result<Value, String> {
     let bytes = ending.as_bytes();
-    let (mut depth, mut in_string) = (0, false);
+    let (mut depth, mut values, mut in_string) = (0, 0, false);
     for (index, byte) in bytes.iter().enumerate().rev() {
         match byte {
             b'"' if !is_escaped(&bytes[..index]) => in_string = !in_string,
             b'}' | b']' if !in_string => depth += 1,
-            b'{' | b'[' if !in_string => depth -= 1,
+            b'{' | b'[' if !in_string => (depth, values) = (depth - 1, values + 1),
+            b',' if !in_string => values += 1,
             _ => continue,
+        }
+        if values > MAX_VALUES {
+            return Err(format!("the decision has more than the limit of {MAX_VALUES} values"));
         }
         if depth > MAX_DEPTH {
             return Err(format!("the decision nests deeper than the limit of {MAX_DEPTH} levels"));

@@ -104,11 +104,14 @@ fn a_pi_glla_folder() {
 }
 
 #[test]
-fn a_decision_that_nests_too_deeply_is_no_verdict() {
-    let sandbox = Sandbox::with_goals(&["one"]);
-    sandbox.write("../reply", format!(r#"{{"decision":"approve","evidence":{}}}"#, deep_json()));
-    sandbox.on("audit", r#"cat "$SANDBOX/reply""#).glla("goals ready").exits(1).says("limit of 32 levels");
-    assert_eq!(sandbox.states(), ["blocked"]);
+fn a_decision_past_a_limit_is_no_verdict() {
+    let wide_json = json!(vec![0; 100_000]).to_string();
+    for (evidence, limit) in [(deep_json(), "limit of 32 levels"), (wide_json, "limit of 100000 values")] {
+        let sandbox = Sandbox::with_goals(&["one"]);
+        sandbox.write("../reply", format!(r#"{{"decision":"approve","evidence":{evidence}}}"#));
+        sandbox.on("audit", r#"cat "$SANDBOX/reply""#).glla("goals ready").exits(1).says(limit);
+        assert_eq!(sandbox.states(), ["blocked"]);
+    }
 }
 
 #[test]
