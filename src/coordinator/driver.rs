@@ -194,6 +194,10 @@ impl Driver {
         let scope = self.desk.project.scope();
         if self.machine.memory != self.saved.0 || scope != self.saved.1 {
             self.machine.memory.save(&self.desk.project)?;
+            // If a power cut took this back, the worker's commits would pass for a person's.
+            if self.machine.memory.turn_is_open() && !self.saved.0.turn_is_open() {
+                Memory::sync(&self.desk.project)?;
+            }
             self.saved = (self.machine.memory.clone(), scope);
         }
         Ok(())

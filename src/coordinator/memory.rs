@@ -1,6 +1,7 @@
 //! What the state machine keeps across restarts. It is private state: the plan and the refs outrank it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outage::Outage;
 use crate::config::{AgentSpec, Settings};
-use crate::error::Result;
+use crate::error::{Context, Result};
 use crate::event::{Effort, Outcome, Role};
 use crate::process::Process;
 use crate::proof::{Casefile, Checkpoint, Sight};
@@ -156,6 +157,11 @@ impl Memory {
 
     pub fn save(&self, project: &Project) -> Result<()> {
         private::save_latest(&path(project), self)
+    }
+
+    /// Waits until what was saved is on the disk.
+    pub fn sync(project: &Project) -> Result<()> {
+        File::open(path(project)).and_then(|file| file.sync_data()).cannot("save the run's state")
     }
 
     /// The role's agents in the order that they are tried, with the model that a person has set.

@@ -71,6 +71,13 @@ impl Desk {
 
     pub(super) fn close(&self, close: &Close, attempt: Option<&Attempt>) -> Result<Answer> {
         let (board, ledger) = (self.board()?, self.ledger()?);
+        if self.plan().1.is_empty() {
+            return Err(Error::refused(format!(
+                "{} is empty, as if it were being saved",
+                self.project.plan_path
+            ))
+            .hint("save it or restore it with git, and try again"));
+        }
         let mut entries: Vec<_> =
             board.entries.iter().filter(|entry| close.ids.contains(&entry.goal.id)).collect();
         entries.retain(|entry| entry.closed.is_none());

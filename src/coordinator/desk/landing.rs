@@ -4,7 +4,6 @@ use std::fs;
 
 use super::Desk;
 use crate::error::{Context, ErrorKind, Result};
-use crate::event::Outcome;
 use crate::plan::Edit;
 use crate::repo::Content;
 use crate::store::{Closing, Landing, Restore, TermFiles, evidence_path};
@@ -28,8 +27,8 @@ impl Desk {
     pub(super) fn land(&self, delivery: Delivery) -> Result<String> {
         let Delivery { subject, body, mut trailers, parent, closings, restore } = delivery;
         let (repo, branch, secrets) = (&self.project.repo, self.project.branch()?, self.secrets());
-        // A sign-off has just found the plan whole. Read again, it might be half saved.
-        if !closings.iter().any(|(closing, _)| closing.closed.outcome == Outcome::Done) {
+        // Whoever ends a goal has just found the plan whole. Read again, it might be half saved.
+        if closings.is_empty() {
             self.board()?;
         }
         let edits: Vec<Edit> =

@@ -30,7 +30,16 @@ fn torn_or_corrupt_private_files_lose_no_work() {
 }
 
 #[test]
-fn state_that_a_power_cut_set_back_stops_for_a_person_and_loses_no_work() {
+fn a_cancellation_never_commits_a_plan_that_is_being_saved() {
+    let scene = Scene::with_goals(&["one"]);
+    scene.glla("goals ready --no-start").ok();
+    let head = scene.git("rev-parse HEAD");
+    scene.plan("").glla("goal cancel one").exits(1).says("plan.md is empty");
+    assert_eq!(scene.git("rev-parse HEAD"), head);
+}
+
+#[test]
+fn state_that_was_set_back_stops_for_a_person_and_loses_no_work() {
     let scene = Scene::with_goals(&["one"]);
     crash(scene.hold_worker("echo 1 > kept.txt; commit").start_held());
     let lose_the_turn = r#"grep -v '"turn_open":true' $file > ~/older; mv ~/older $file"#;
