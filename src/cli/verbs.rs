@@ -52,7 +52,7 @@ fn settled(args: &[&str]) -> Result<Option<Vec<String>>, clap::Error> {
         flags.retain(|flag| *flag != "--no-start" || noun.find_subcommand(verb).is_some_and(starts));
         path.push(verb);
         text = &text[1..];
-    } else if let Some(error) = first.filter(|_| text.len() == 1).and_then(|word| misspelling(noun, word)) {
+    } else if let Some(error) = first.filter(|_| text.len() == 1).and_then(|word| slip(&root, noun, word)) {
         return Err(error);
     } else if noun.get_name() == "goals" && (!text.is_empty() || crate::pi::line::is_open()) {
         path.push("draft");
@@ -96,16 +96,22 @@ fn is_verb(noun: &Command, word: &str, rest: &[&str]) -> bool {
         return rest.is_empty() || matches!(rest, [verb] if noun.find_subcommand(verb).is_some());
     }
     let fits = || Cli::try_parse_from(joined(&["glla", noun.get_name(), word], &[], rest)).is_ok();
-    noun.find_subcommand(word).is_some() && (rest.is_empty() || fits())
+    // Nobody's objective is "cancel 2" or "remove 2,3", so positions that do not fit are an error.
+    let is_positions = rest.concat().chars().all(|letter| letter.is_ascii_digit() || ",-#.".contains(letter));
+    noun.find_subcommand(word).is_some() && (is_positions || fits())
 }
 
-/// One word that is nearly a verb is a slip, and no reason to pay for a draft.
-fn misspelling(noun: &Command, word: &str) -> Option<clap::Error> {
-    let meant = plan::closest(word, noun.get_subcommands().map(Command::get_name))?;
-    let noun = noun.get_name();
-    let message = format!(
-        "`{word}` is not a verb of `glla {noun}`; did you mean `{meant}`? To use it as text, put `--` before it\n"
-    );
+/// One word that is nearly a verb, or is another noun's, is a slip and no reason to pay an agent.
+fn slip(root: &Command, noun: &Command, word: &str) -> Option<clap::Error> {
+    let name = noun.get_name();
+    let has_it =
+        |other: &&str| root.find_subcommand(other).is_some_and(|other| other.find_subcommand(word).is_some());
+    let mend = match plan::closest(word, noun.get_subcommands().map(Command::get_name)) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => NOUNS.into_iter().find(has_it).map(|_| format!("`glla {name} --help` lists them."))?,
+    };
+    let message =
+        format!("`{word}` is not a verb of `glla {name}`; {mend} To use it as text, put `--` before it\n");
     Some(clap::Error::raw(ErrorKind::InvalidSubcommand, message))
 }
 

@@ -50,7 +50,8 @@ fn takes_terms(ground: &str, kind: Kind) -> bool {
 
 pub fn onto(ground: &str, proposal: &str, kind: Kind) -> String {
     if !is_unwritten(ground) {
-        return plan::apply(ground, &additions(ground, proposal, kind));
+        let ground = if kind == Kind::Plan { with_opening(ground, proposal) } else { ground.to_owned() };
+        return plan::apply(&ground, &additions(&ground, proposal, kind));
     }
     if takes_terms(ground, kind) {
         return proposal.to_owned();
@@ -63,6 +64,17 @@ pub fn onto(ground: &str, proposal: &str, kind: Kind) -> String {
     let text = if front.ends_with("\r\n") { text.replace('\n', "\r\n") } else { text.to_owned() };
     let gap = if front.is_empty() || front.ends_with('\n') { "" } else { "\n" };
     plan::apply(&[front, gap, &text].concat(), &edits)
+}
+
+/// A plan of bare goals, as `glla list` makes one, takes the proposal's title and the prose above its goals.
+fn with_opening(ground: &str, proposal: &str) -> String {
+    let new = Plan::parse(proposal);
+    if new.context().is_empty() || !Plan::parse(ground).context().is_empty() {
+        return ground.to_owned();
+    }
+    let (front, rest) = ground.split_at(ground.len() - body(ground).len());
+    let ending = if ground.contains("\r\n") { "\r\n" } else { "\n" };
+    [front, &format!("{}\n\n", new.context()).replace('\n', ending), rest].concat()
 }
 
 /// The proposal's checks, goals and prose, as far as the plan lacks them.

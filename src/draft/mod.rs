@@ -129,6 +129,12 @@ impl Draft {
         self.kind == Kind::Items || self.said.iter().any(|words| words.cause != Cause::Request)
     }
 
+    /// Whether this proposal is a survey's word that it found nothing. A garbled list of findings is not.
+    pub fn is_all_clear(&self, markdown: &str) -> bool {
+        let says_so = markdown.trim_start().to_lowercase().starts_with("no findings");
+        self.kind == Kind::Items && self.research && says_so && Plan::parse(markdown).goals.is_empty()
+    }
+
     pub fn is_proposed(&self) -> bool {
         self.proposal.is_some()
     }

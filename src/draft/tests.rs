@@ -220,3 +220,22 @@ fn a_new_plan_is_replaced_whole_after_an_edit() {
     let text = draft.preview("");
     assert!(text.starts_with(&proposal("B")) && text.matches("> all of them").count() == 1, "{text}");
 }
+
+#[test]
+fn a_plan_of_bare_goals_takes_the_proposals_opening() {
+    let opening =
+        "# Export\n\nWhy we want it.\n\n## User-visible result\n\nA file.\n\n## Design\n\nUse serde.";
+    let goals = "## Goals\n\n1. [ ] goal: Old\n\n## Log\n";
+    for old in [
+        goals.to_owned(),
+        format!("\u{feff}{goals}"),
+        format!("---\nchecks: [make]\n---\n{goals}").replace('\n', "\r\n"),
+    ] {
+        let mut draft = answered(Kind::Plan, "x");
+        propose(&mut draft, &old, &format!("{opening}\n\n## Goals\n\n{}", goal("A"))).unwrap();
+        let text = draft.preview(&old);
+        let plan = Plan::parse(&text);
+        assert_eq!((plan.title.as_deref(), plan.context()), (Some("Export"), opening));
+        assert_eq!((ids(&text), &plan.terms), (vec!["old".into(), "a".into()], &Plan::parse(&old).terms));
+    }
+}

@@ -1,10 +1,12 @@
 //! Sorts the lines under an item into its tasks, its criteria and its context.
 
+use super::Import;
 use super::objective::add_criterion;
 use super::row::{Row, is_labelled, title};
 use crate::plan::lines::Form;
 use crate::plan::syntax::{dedent, join_line, label, split_lines, without_ending};
 use crate::plan::{NewGoal, Task, visible};
+use crate::text::count;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Holder {
@@ -94,9 +96,24 @@ pub fn names_criteria(name: &str) -> bool {
     NAMES.contains(&name)
 }
 
+/// Whether a heading or a status of this name says that the work is over.
+pub fn means_done(name: &str) -> bool {
+    matches!(name, "done" | "complete" | "completed" | "finished")
+}
+
+/// A plan's overview may hold what the work depends on, and agents are shown only the goals.
+pub fn report_prose<'a>(outside: impl IntoIterator<Item = &'a Row<'a>>, import: &mut Import) {
+    let is_prose = |row: &&Row| row.line.is_text() && !row.is_item() && !row.text.ends_with(':');
+    let mut prose = outside.into_iter().filter(is_prose);
+    if let Some(first) = prose.next() {
+        let lines = count(1 + prose.count(), "line");
+        import.warn(first.line.number, format!("text that is in no item is not imported ({lines} in all)"));
+    }
+}
+
 /// A heading's or a label's words in lower case, without number, emoji, emphasis or what follows them.
 pub fn plain_name(text: &str) -> String {
-    let text = visible(text).to_lowercase();
+    let text = visible(text).to_lowercase().replace(['\'', '’'], "");
     let words = text.trim_start_matches(|letter: char| !letter.is_alphabetic());
     words
         .split(|letter: char| !(letter.is_alphanumeric() || " -".contains(letter)))

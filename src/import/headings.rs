@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::detail::{self, Holder};
-use super::row::{Row, is_ticked, title};
+use super::row::{Row, is_ticked, outside, title};
 use super::{Import, title_key};
 use crate::plan::syntax::{checkbox, label};
 use crate::plan::{NewGoal, visible};
@@ -45,11 +45,7 @@ pub fn units(rows: &[Row]) -> Vec<Range<usize>> {
 }
 
 pub fn read(rows: &[Row], units: &[Range<usize>], import: &mut Import) {
-    let gaps = [0]
-        .into_iter()
-        .chain(units.iter().map(|unit| unit.end))
-        .zip(units.iter().map(|unit| unit.start).chain([rows.len()]));
-    let outside: Vec<&Row> = gaps.flat_map(|(start, end)| &rows[start..end]).collect();
+    let outside = outside(rows, units);
     let summary: HashMap<String, &Row> =
         outside.iter().filter(|row| row.is_box()).map(|row| (title_key(&name(row.text).0), *row)).collect();
     let mut titles = HashSet::new();
@@ -76,6 +72,7 @@ pub fn read(rows: &[Row], units: &[Range<usize>], import: &mut Import) {
         import.push(goal, is_done, heading.line.number);
         titles.insert(key);
     }
+    detail::report_prose(outside.iter().copied(), import);
     for row in outside {
         if row.is_box() {
             let repeats = titles.contains(&title_key(&name(row.text).0));
@@ -143,6 +140,6 @@ fn name(heading: &str) -> (String, bool, Option<String>) {
 }
 
 fn has_done_status(row: &Row) -> bool {
-    let is_done = |value: &str| matches!(&detail::plain_name(value)[..], "done" | "complete" | "completed");
+    let is_done = |value: &str| detail::means_done(&detail::plain_name(value));
     row.line.is_text() && label(row.text).is_some_and(|label| label.name == "status" && is_done(&label.value))
 }

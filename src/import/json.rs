@@ -115,18 +115,36 @@ fn issue(name: &str, issue: &Value) -> Result<NewGoal> {
     Ok(goal)
 }
 
+/// A scalar as text, or the scalars within a list or an object.
+fn words(value: &Value) -> String {
+    let parts: Vec<String> = match value {
+        Value::Array(values) => values.iter().map(words).collect(),
+        Value::Object(fields) => fields.values().filter(|value| !value.is_boolean()).map(words).collect(),
+        scalar => return string(scalar),
+    };
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ")
+}
+
 fn story(story: &Value) -> NewGoal {
+    const CRITERIA: [&str; 3] = ["acceptanceCriteria", "acceptance_criteria", "steps"];
+    const READ: [&str; 8] = ["id", "title", "description", "notes", "priority", "passes", "state", "status"];
     let mut texts = [story, &story["title"], &story["description"]]
         .map(string)
         .into_iter()
         .filter(|text| !text.is_empty());
     let title = texts.next().unwrap_or_default();
-    let context = [string(&story["id"])].into_iter().chain(texts).chain([string(&story["notes"])]);
-    let criteria =
-        ["acceptanceCriteria", "acceptance_criteria", "steps"].iter().flat_map(|key| match &story[key] {
-            Value::Array(criteria) => criteria.iter().map(string).collect(),
-            criterion => vec![string(criterion)],
+    let fields = story.as_object().into_iter().flatten();
+    let others = fields
+        .filter(|(key, _)| !CRITERIA.contains(&&key[..]) && !READ.contains(&&key[..]))
+        .filter_map(|(key, value)| {
+            Some(words(value)).filter(|words| !words.is_empty()).map(|words| format!("{key}: {words}"))
         });
+    let context =
+        [string(&story["id"])].into_iter().chain(texts).chain([words(&story["notes"])]).chain(others);
+    let criteria = CRITERIA.iter().flat_map(|key| match &story[key] {
+        Value::Array(criteria) => criteria.iter().map(words).collect(),
+        criterion => vec![words(criterion)],
+    });
     NewGoal {
         title,
         done_when: criteria.filter(|text| !text.is_empty()).collect(),

@@ -4,8 +4,8 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::detail::{self, Holder, names_criteria, plain_name};
-use super::row::{Row, title};
+use super::detail::{self, Holder, means_done, names_criteria, plain_name};
+use super::row::{Row, outside, title};
 use super::{Import, objective, title_key};
 use crate::plan::lines::Form;
 use crate::plan::syntax::{goal_label, label};
@@ -19,6 +19,8 @@ struct Candidate {
     sequence: Option<usize>,
     /// The heading that says it is not work to queue.
     aside: Option<usize>,
+    /// It stands under a heading such as Done.
+    is_filed_as_done: bool,
 }
 
 pub fn read(rows: &[Row], import: &mut Import) {
@@ -66,14 +68,26 @@ pub fn read(rows: &[Row], import: &mut Import) {
             import.skip(line, "an item that repeats another");
             continue;
         }
+        if head.is_box() && !head.is_ticked() && head.is_struck() {
+            import.skip(line, "an item that is struck through");
+            continue;
+        }
         let mut goal = objective::lenient(&text);
         detail::add(&mut goal, &own[length..], Holder::ListItem);
         let has_done_tasks = !goal.tasks.is_empty() && goal.tasks.iter().all(|task| task.done);
         // An item's own box decides, even where its tasks disagree.
-        let is_done = if head.is_box() { head.is_ticked() } else { says_done || has_done_tasks };
+        let is_done = if head.is_box() {
+            head.is_ticked()
+        } else {
+            says_done || has_done_tasks || candidate.is_filed_as_done
+        };
+        if head.is_ticked() && own[1..].iter().any(|row| row.is_box() && !row.is_ticked()) {
+            import.warn(line, "a ticked item with open boxes under it is not queued");
+        }
         head.odd_mark().into_iter().for_each(|why| import.warn(line, why));
         import.push(goal, is_done, line);
     }
+    detail::report_prose(outside(rows, candidates.iter().map(|candidate| &candidate.rows)), import);
 }
 
 /// For a text with no list: each line is an item, unless it is indented under one.
@@ -98,14 +112,22 @@ pub fn read_lines(rows: &[Row], import: &mut Import) {
                     || next.is_item()
                     || !next.line.is_text())
         };
-        let (own, after) = rest.split_at(rest.iter().take_while(is_detail).count());
+        let details = rest.iter().take_while(is_detail).count();
+        // Plain lines right after a bare `Done when:` are its criteria, as in `glla goal`.
+        let is_plain = |next: &&Row| {
+            next.line.is_text() && !next.line.after_blank && !objective::has_done_when(next.text)
+        };
+        let is_open = objective::awaits_criteria(rest[..details].last().unwrap_or(row).text);
+        let criteria = rest[details..].iter().take_while(|next| is_open && is_plain(next)).count();
+        let (own, after) = rest.split_at(details + criteria);
         rest = after;
         let (text, is_done) = title(row.text);
         let mut goal = objective::lenient(&text);
         if objective::has_done_when(&text) {
             own.iter().for_each(|row| objective::add_clause(&mut goal, row.line.source));
         } else {
-            detail::add(&mut goal, own, Holder::ListItem);
+            detail::add(&mut goal, &own[..details], Holder::ListItem);
+            own[details..].iter().for_each(|row| objective::add_clause(&mut goal, row.line.source));
         }
         import.push(goal, is_done, row.line.number);
     }
@@ -123,7 +145,7 @@ pub fn has_list(rows: &[Row]) -> bool {
 fn candidates(rows: &[Row]) -> Vec<Candidate> {
     let mut candidates: Vec<Candidate> = Vec::new();
     let (mut list, mut sequence, mut last_number) = (0, 0, None);
-    let mut aside: Option<usize> = None;
+    let (mut aside, mut done): (Option<usize>, Option<usize>) = (None, None);
     // The item that following lines belong to.
     let mut open: Option<&Row> = None;
     // After an unindented `Done when:`, items of another kind than the open one are its criteria.
@@ -132,8 +154,12 @@ fn candidates(rows: &[Row]) -> Vec<Candidate> {
         let is_nested = open.is_some_and(|item| row.indent >= item.indent + 2 || is_subtask(item, row));
         let is_clause = label(row.text).is_some_and(|label| names_criteria(&label.name)) && !row.is_box();
         if let Some(level) = row.level() {
-            let stays = aside.filter(|heading| rows[*heading].level().is_some_and(|own| own < level));
-            aside = stays.or_else(|| (at > 0 && is_aside(&plain_name(row.text))).then_some(at));
+            let within = |heading: Option<usize>, opens: bool| {
+                let stays = heading.filter(|heading| rows[*heading].level().is_some_and(|own| own < level));
+                stays.or(opens.then_some(at))
+            };
+            let name = plain_name(row.text);
+            (aside, done) = (within(aside, at > 0 && is_aside(&name)), within(done, means_done(&name)));
             (open, list) = (None, list + 1);
         } else if is_nested || (is_clause && open.is_some()) {
             in_clause |=
@@ -147,7 +173,13 @@ fn candidates(rows: &[Row]) -> Vec<Candidate> {
             list += usize::from(
                 candidates.last().is_some_and(|last| last.sequence.is_some() != number.is_some()),
             );
-            candidates.push(Candidate { rows: at..at, list, sequence: number.map(|_| sequence), aside });
+            candidates.push(Candidate {
+                rows: at..at,
+                list,
+                sequence: number.map(|_| sequence),
+                aside,
+                is_filed_as_done: done.is_some(),
+            });
             (open, in_clause) = (Some(row), false);
         } else if row.line.form == Form::Aside || (!row.is_item() && introduces_list(row, rows.get(at + 1))) {
             (open, list) = (None, list + 1);
@@ -201,7 +233,7 @@ fn has_id(text: &str) -> bool {
 }
 
 fn is_aside(heading: &str) -> bool {
-    const NAMES: [&str; 14] = [
+    const NAMES: [&str; 19] = [
         "uat",
         "notes",
         "legend",
@@ -216,6 +248,11 @@ fn is_aside(heading: &str) -> bool {
         "learnings",
         "appendix",
         "references",
+        "wont do",
+        "wont fix",
+        "wontfix",
+        "cancelled",
+        "canceled",
     ];
     names_criteria(heading) || NAMES.contains(&heading)
 }

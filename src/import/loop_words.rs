@@ -1,9 +1,10 @@
 //! `TARGET key=value...` as a loop.
 
+use super::flat;
 use super::objective::unquoted;
 use crate::error::{Error, Result};
 use crate::plan::{self, Kind, LOOP_KEYS, NewGoal, Plan};
-use crate::text::{one_line, printable, squeeze};
+use crate::text::one_line;
 
 /// The loop that these command-line arguments describe, with every value checked.
 pub fn loop_goal(words: &[String]) -> Result<NewGoal> {
@@ -24,8 +25,12 @@ pub fn loop_goal(words: &[String]) -> Result<NewGoal> {
 pub fn loop_change(words: &[String]) -> Result<(String, NewGoal)> {
     let (targets, rest): (Vec<String>, Vec<String>) =
         words.iter().cloned().partition(|word| word.starts_with("target="));
-    let title = targets.last().map(|word| flat(&word["target=".len()..])).unwrap_or_default();
-    let (hint, fields) = split(&rest)?;
+    let title = targets.last().map(|word| flat(unquoted(&word["target=".len()..]))).unwrap_or_default();
+    let (hint, mut fields) = split(&rest)?;
+    // With the measure goes its direction, which no word can take away.
+    if fields.iter().any(|(key, value)| key == "measure" && value.eq_ignore_ascii_case("none")) {
+        fields.push(("direction".into(), String::new()));
+    }
     if hint.is_empty() && title.is_empty() && fields.is_empty() {
         return Err(Error::usage("there is nothing to refine").hint("give a hint, or a `key=value`"));
     }
@@ -48,11 +53,7 @@ fn split(words: &[String]) -> Result<(String, Vec<(String, String)>)> {
             _ => prose.push(&word[..]),
         }
     }
-    Ok((flat(&prose.join(" ")), fields))
-}
-
-fn flat(text: &str) -> String {
-    squeeze(&printable(&squeeze(unquoted(text))))
+    Ok((flat(unquoted(&prose.join(" "))), fields))
 }
 
 fn field(key: String, value: &str) -> Result<(String, String)> {

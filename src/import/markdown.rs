@@ -17,14 +17,19 @@ pub fn read(name: &str, text: &str) -> Result<Import> {
     if pi_goals::is_plan(&rows) {
         pi_goals::read(name, text, &rows, &mut import)?;
     } else {
-        match headings::units(&rows) {
-            units if !units.is_empty() => headings::read(&rows, &units, &mut import),
-            _ if lists::has_list(&rows) => lists::read(&rows, &mut import),
-            _ => lists::read_lines(&rows, &mut import),
-        }
+        read_items(&rows, &mut import);
     }
     rows.iter().for_each(|row| report_hidden(row, &mut import));
     Ok(import)
+}
+
+/// Reads rows that have no goal lines.
+pub fn read_items(rows: &[Row], import: &mut Import) {
+    match headings::units(rows) {
+        units if !units.is_empty() => headings::read(rows, &units, import),
+        _ if lists::has_list(rows) => lists::read(rows, import),
+        _ => lists::read_lines(rows, import),
+    }
 }
 
 /// Without the colours of a terminal and the no-break spaces of a web page, which would hide bullets and headings.

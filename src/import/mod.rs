@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::plan::{self, MAX_BYTES, MAX_GOALS, NewGoal, Plan};
-use crate::text::squeeze;
+use crate::text::{printable, squeeze};
 
 pub use loop_words::{loop_change, loop_goal};
 pub use objective::{has_done_when, objective, rewording};
@@ -38,7 +38,7 @@ pub struct Import {
     pub items: Vec<Item>,
     /// What looked like work and was left out.
     pub skipped: Vec<Skipped>,
-    /// Items that were taken on a guess, such as one with an unknown mark.
+    /// What was decided on a guess, such as an item with an unknown mark.
     pub warnings: Vec<Skipped>,
     pub checks: Vec<String>,
     /// A dotted key of glla's, and a YAML value.
@@ -154,7 +154,7 @@ impl Import {
 
     /// An item with no words in its title is skipped.
     fn push(&mut self, mut goal: NewGoal, done: bool, line: usize) {
-        goal.title = squeeze(&crate::text::printable(&squeeze(&goal.title)));
+        goal.title = flat(&goal.title);
         if goal.title.is_empty() {
             self.skip(line, "an item with no title");
         } else {
@@ -197,6 +197,11 @@ fn check_size(name: &str, bytes: usize) -> Result<()> {
         return Err(Error::usage(message).hint("import it in parts"));
     }
     Ok(())
+}
+
+/// On one line, without control codes.
+fn flat(text: &str) -> String {
+    squeeze(&printable(&squeeze(text)))
 }
 
 /// Equal for titles that differ only in case, spacing or emphasis.

@@ -5,14 +5,20 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::flat;
 use crate::error::{Error, Result};
 use crate::plan::NewGoal;
 use crate::plan::syntax::{checkbox, code_span, fence, is_rule, list_item, split_lines, without_ending};
-use crate::text::{printable, squeeze};
+use crate::text::squeeze;
 
 /// Whether the text has a `Done when:` clause. The words alone, with no colon, are not one.
 pub fn has_done_when(text: &str) -> bool {
     marker(unquoted(text)).is_some()
+}
+
+/// Whether the text ends on `Done when:`, so that its criteria are still to come.
+pub(super) fn awaits_criteria(text: &str) -> bool {
+    marker(text).is_some_and(|marker| text[marker.end..].trim().is_empty())
 }
 
 /// The goal that the text describes. With no clause, all of it is the title.
@@ -61,7 +67,7 @@ pub(super) fn lenient(text: &str) -> NewGoal {
         }
         None => text,
     };
-    goal.title = squeeze(&printable(&squeeze(title)));
+    goal.title = flat(title);
     goal
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Import;
 use super::row::Row;
+use super::{Ids, Import, markdown};
 use crate::error::{Error, Result};
 use crate::plan::syntax::{goal_label, label, split_lines};
 use crate::plan::{self, MAX_GOALS, Mark, Plan};
@@ -29,12 +29,21 @@ pub fn read(name: &str, text: &str, rows: &[Row], import: &mut Import) -> Result
     let text = with_known_marks(text, rows, import);
     import.checks.extend(Plan::parse(&text).terms.checks);
     let mut read = HashSet::new();
-    for (goal, copy) in plan::copies(&text) {
+    let copies = plan::copies(&text);
+    let ids = copies.iter().map(|(goal, _)| goal.id.clone()).collect();
+    let above = rows.iter().take_while(|row| !is_goal(row)).count();
+    let checklist = own_checklist(&rows[..above], &ids);
+    for (goal, copy) in copies {
         read.extend((goal.line..).take(split_lines(&text[goal.span.clone()]).count()));
         match goal.mark {
             Mark::Cancelled => import.skip(goal.line, "a cancelled goal"),
             mark => import.push(copy, mark == Mark::Done, goal.line),
         }
+    }
+    let rows = if checklist.is_some() { &rows[above..] } else { rows };
+    if let Some(checklist) = checklist {
+        import.items.extend(checklist.items);
+        import.skipped.extend(checklist.skipped);
     }
     for row in rows.iter().filter(|row| row.is_box() && !read.contains(&row.line.number)) {
         import.skip(
@@ -43,6 +52,19 @@ pub fn read(name: &str, text: &str, rows: &[Row], import: &mut Import) -> Result
         );
     }
     Ok(())
+}
+
+/// A plan that was imported into itself keeps its checklist above the goals with these ids. Gives the items that
+/// are no goals yet, or `None` if the rows are no such checklist.
+fn own_checklist(rows: &[Row], ids: &HashSet<String>) -> Option<Import> {
+    rows.iter().find(|row| row.is_box())?;
+    let (mut checklist, mut names) = (Import::default(), Ids::of(&Plan::default()));
+    markdown::read_items(rows, &mut checklist);
+    let all = checklist.items.len();
+    checklist.items.retain(|item| {
+        !ids.contains(&if item.done { item.goal.id() } else { names.name(item.goal.clone()).id() })
+    });
+    (checklist.items.len() < all).then_some(checklist)
 }
 
 fn is_goal(row: &Row) -> bool {

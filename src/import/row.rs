@@ -1,5 +1,6 @@
 //! A line of someone else's Markdown, with its list marker and box read leniently.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -32,6 +33,20 @@ pub fn rows(text: &str, from: usize) -> Vec<Row<'_>> {
     lines.iter().map(|line| Row::new(original(line))).collect()
 }
 
+/// The rows that are in none of these ranges, which are in order.
+pub fn outside<'a, 'b>(
+    rows: &'a [Row<'a>],
+    ranges: impl IntoIterator<Item = &'b Range<usize>>,
+) -> Vec<&'a Row<'a>> {
+    let (mut outside, mut from) = (Vec::new(), 0);
+    for range in ranges {
+        outside.extend(&rows[from..range.start]);
+        from = range.end;
+    }
+    outside.extend(&rows[from..]);
+    outside
+}
+
 pub fn is_ticked(mark: &str) -> bool {
     matches!(&mark.trim().to_lowercase()[..], "x" | "✓" | "✔" | "✔️" | "✅" | "☑" | "done")
 }
@@ -46,7 +61,7 @@ pub fn title(text: &str) -> (String, bool) {
         .unwrap()
     });
     const TICKS: [char; 5] = ['✅', '☑', '✔', '✓', '\u{fe0f}'];
-    let struck = text.strip_prefix("~~").and_then(|inner| inner.strip_suffix("~~"));
+    let struck = struck(text);
     let unstruck = struck.unwrap_or(text);
     let unticked = unstruck.trim_matches(TICKS).trim();
     let mut title = match unticked.strip_prefix("**").and_then(|rest| rest.split_once("**")) {
@@ -61,6 +76,11 @@ pub fn title(text: &str) -> (String, bool) {
     let words = title.split_whitespace().filter(|word| !matches!(*word, "[P]" | "(P)"));
     let is_ticked = unticked.len() < unstruck.trim_matches('\u{fe0f}').len();
     (words.collect::<Vec<_>>().join(" "), struck.is_some() || is_ticked)
+}
+
+/// What is struck through, if all of the text is.
+fn struck(text: &str) -> Option<&str> {
+    text.strip_prefix("~~")?.strip_suffix("~~").filter(|inner| !inner.contains("~~"))
 }
 
 impl<'a> Row<'a> {
@@ -102,6 +122,10 @@ impl<'a> Row<'a> {
 
     pub fn is_ticked(&self) -> bool {
         self.mark.is_some_and(is_ticked)
+    }
+
+    pub fn is_struck(&self) -> bool {
+        struck(self.text).is_some()
     }
 
     /// Why the mark needs a warning, if it is neither open nor ticked.

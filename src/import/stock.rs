@@ -1,9 +1,8 @@
 //! The work that `audit` and `respec` stand for.
 
-use super::loop_goal;
+use super::{flat, loop_goal};
 use crate::error::Result;
 use crate::plan::NewGoal;
-use crate::text::{printable, squeeze};
 
 const FINDING: &str = "A finding is a defect that can be shown: wrong behaviour, lost data, a security hole, a broken \
                        build, or a document that the code contradicts. A matter of taste is not one.";
@@ -62,7 +61,7 @@ fn stock_loop(target: &str, words: &[String], context: &[&str]) -> Result<NewGoa
 }
 
 fn focused(title: &str, focus: &str) -> String {
-    match squeeze(&printable(&squeeze(focus))) {
+    match flat(focus) {
         focus if focus.is_empty() => title.to_owned(),
         focus => format!("{title}: {focus}"),
     }

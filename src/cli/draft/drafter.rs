@@ -23,6 +23,8 @@ use crate::view::style::{FAINT, NOTABLE, paint};
 pub enum Outcome {
     Asked(Vec<Question>),
     Proposed,
+    /// A survey found nothing, in these words.
+    AllClear(String),
 }
 
 pub struct Drafter<'a> {
@@ -61,6 +63,9 @@ impl<'a> Drafter<'a> {
             let reply =
                 self.reply(&Brief { feedback: feedback.take(), no_verdict: no_verdict.take(), ..brief })?;
             match agent::decide(Step::Draft, &reply) {
+                Ok(Decision::Propose { plan }) if draft.is_all_clear(&plan) => {
+                    return Ok(Outcome::AllClear(plan));
+                }
                 Ok(Decision::Propose { plan }) => match super::propose(self.context, draft, &plan)? {
                     Ok(()) => return Ok(Outcome::Proposed),
                     Err(faults) => feedback = Some(faults),

@@ -7,7 +7,7 @@ mod step;
 
 pub use step::{Step, step};
 
-use self::drafter::Drafter;
+use self::drafter::{Drafter, Outcome};
 use super::measure::try_measure;
 use super::run::Start;
 use super::{Context, output, prompt};
@@ -36,29 +36,39 @@ pub fn run(context: &Context, kind: Kind, request: &str, research: bool, start: 
         return Ok(());
     }
     let draft = Draft::new(kind, &masked(project, request)?, research);
-    let confirmed =
-        if kind == Kind::Items { split(context, draft)? } else { interview::run(context, draft)? };
-    start.go(context, &confirmed)
+    if kind == Kind::Items {
+        return split(context, draft, start);
+    }
+    start.go(context, &interview::run(context, draft)?)
 }
 
 fn way_without(kind: Kind) -> &'static str {
     match kind {
-        Kind::Plan => "to go on without one, run `glla init`, fill in the plan, and run `glla goals ready`",
-        Kind::Goal => "to go on without one, add `Done when: ...` to the text, or use `glla goal start TEXT`",
-        Kind::List | Kind::Items => {
-            "to go on without one, use `glla list add ITEM...` or `glla list import FILE`"
+        Kind::Plan => {
+            "to go on without a draft, run `glla init`, fill in the plan, and run `glla goals ready`"
         }
-        Kind::Loop => "to go on without one, use `glla loop start TARGET measure=COMMAND direction=min|max`",
+        Kind::Goal => {
+            "to go on without a draft, add `Done when: ...` to the text, or use `glla goal start TEXT`"
+        }
+        Kind::List | Kind::Items => {
+            "to go on without a draft, use `glla list add ITEM...` or `glla list import FILE`"
+        }
+        Kind::Loop => {
+            "to go on without a draft, use `glla loop start TARGET measure=COMMAND direction=min|max`"
+        }
     }
 }
 
-/// Has the drafter find the items in loose prose, and confirms them as one batch.
-fn split(context: &Context, mut draft: Draft) -> Result<String> {
-    // With no interview, a turn ends only on a proposal or an error.
-    Drafter::new(context)?.turn(&mut draft).map_err(|error| match error.hint {
+/// Has the drafter find the items in loose prose or in the project, confirms them as one batch, and starts.
+fn split(context: &Context, mut draft: Draft, start: Start) -> Result<()> {
+    let outcome = Drafter::new(context)?.turn(&mut draft).map_err(|error| match error.hint {
         None if error.kind != ErrorKind::Interrupted => error.hint(way_without(Kind::Items)),
         _ => error,
     })?;
+    if let Outcome::AllClear(words) = outcome {
+        context.say(&format!("nothing to add; the drafter says: {}", text::one_line(&words, 600)));
+        return Ok(());
+    }
     let current = plan_text(context.project()?)?;
     let (before, after) = (Plan::parse(&current), Plan::parse(&draft.preview(&current)));
     let items = draft::new_goals(&current, &after);
@@ -67,7 +77,7 @@ fn split(context: &Context, mut draft: Draft) -> Result<String> {
     let shown: Vec<String> = contracts.chain(checks.map(|check| format!("a new check: {check}"))).collect();
     output::note(&text::printable(&shown.join("\n")));
     context.require_consent(&format!("Add {}?", text::count(items.len(), "item")))?;
-    confirm(context, &draft)
+    start.go(context, &confirm(context, &draft)?)
 }
 
 /// What would stop Ready is refused before an agent is paid.

@@ -1,7 +1,7 @@
 //! `glla goal cancel`, `glla cancel` and `glla wipe`.
 
 use super::Which;
-use crate::cli::{Context, prompt};
+use crate::cli::{Context, loops, prompt};
 use crate::coordinator::Request;
 use crate::error::{Error, Result};
 use crate::event::Outcome;
@@ -28,7 +28,7 @@ pub fn live(context: &Context) -> Result<()> {
     }
     context.order(Request::EndLoop {
         id: entry.goal.id.clone(),
-        reason: "stopped by a person".to_owned(),
+        reason: loops::STOPPED.to_owned(),
         at_once: true,
         consent: context.yes,
     })

@@ -3,10 +3,11 @@
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
+use super::queue::listed;
 use super::{import as importing, source};
 use crate::cli::run::Start;
 use crate::cli::{Context, adding, draft, output};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::import::{self, Ids, Import};
 use crate::pi::line as pi;
 use crate::view::style::{NOTABLE, paint};
@@ -44,8 +45,21 @@ pub fn loose(context: &Context, text: &str, start: Start) -> Result<()> {
     } else if import::is_loose_prose(text) {
         draft::run(context, draft::Kind::Items, text, false, start)
     } else {
+        refuse_order_by_id(context, text)?;
         queue(context, &import::items(&[text.to_owned()])?, start)
     }
+}
+
+/// `glla list` prints ids too, so `list remove fix-login` is an order and no new item.
+fn refuse_order_by_id(context: &Context, text: &str) -> Result<()> {
+    let Some((verb @ ("remove" | "rm" | "next" | "cancel"), id)) = text.split_once(' ') else {
+        return Ok(());
+    };
+    let survey = adding::survey(context)?;
+    let Some(entry) = listed(&survey).find(|entry| entry.goal.id == id) else { return Ok(()) };
+    let (noun, position) = (if verb == "cancel" { "goal" } else { "list" }, entry.goal.position);
+    Err(Error::usage(format!("`glla list {verb}` takes no id, and `{id}` is item {position}"))
+        .hint(format!("run `glla {noun} {verb} {position}`; to queue these words, use `glla list add`")))
 }
 
 /// A plain word is an item even if a file has that name.

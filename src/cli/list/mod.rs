@@ -31,7 +31,7 @@ pub struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Verb {
     /// Show the live item and those that wait
-    #[command(after_help = "Examples:\n  glla list show --json")]
+    #[command(aliases = ["status", "ls"], after_help = "Examples:\n  glla list show --json")]
     Show,
     /// Show the queue's length, its oldest item and the mean duration
     #[command(after_help = "Examples:\n  glla list depth")]

@@ -12,7 +12,9 @@ use crate::import;
 use crate::plan::{Edit, Kind, NewGoal};
 use crate::store::Entry;
 use crate::view::Survey;
+use crate::view::style::{NOTABLE, paint};
 
+pub const STOPPED: &str = "stopped by a person";
 const FINISHED: &str = "finished by a person";
 const SPECS: [&str; 2] = ["SPEC.md", "spec.md"];
 
@@ -110,7 +112,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         Some(Verb::Start(Keyed { words, start })) => begin(context, import::loop_goal(&words)?, start),
         Some(Verb::Plan(list::Words { text, start })) => draft(&text, true, start),
         Some(Verb::Status) => status::run(context),
-        Some(Verb::Stop) => end(context, "stopped by a person".to_owned(), true),
+        Some(Verb::Stop) => end(context, STOPPED.to_owned(), true),
         Some(Verb::Finish { why }) if why.is_empty() => end(context, FINISHED.to_owned(), false),
         Some(Verb::Finish { why }) => end(context, format!("{FINISHED}: {}", why.join(" ")), false),
         Some(Verb::Resume(start)) => resume(context, start),
@@ -124,8 +126,13 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
 
 fn begin(context: &Context, goal: NewGoal, start: Start) -> Result<()> {
     let survey = adding::prepare(context, start)?;
-    if let Some(command) = adding::as_read(&goal).and_then(|goal| goal.loop_rules?.measure) {
-        output::note(&format!("the measure reads {}", measure::try_measure(context, &command)?));
+    let rules = adding::as_read(&goal).and_then(|goal| goal.loop_rules);
+    if let Some(command) = rules.as_ref().and_then(|rules| rules.measure.as_ref()) {
+        output::note(&format!("the measure reads {}", measure::try_measure(context, command)?));
+    } else if rules.is_some_and(|rules| rules.max.is_none() && rules.time.is_none() && rules.tokens.is_none())
+    {
+        let note = "note: with no measure and no bound, it goes on for as long as the worker changes files";
+        output::note(&paint(NOTABLE, note));
     }
     adding::start_one(context, &survey, goal, start)
 }
@@ -184,7 +191,7 @@ fn spec(context: &Context) -> Result<&'static str> {
     let head = repo.head()?.unwrap_or_default();
     let committed = SPECS.into_iter().find(|name| repo.blob_id(&head, name).is_ok_and(|blob| blob.is_some()));
     committed.ok_or_else(|| {
-        Error::usage("there is no SPEC.md or spec.md at the repository's root")
+        Error::usage("no SPEC.md or spec.md is committed at the repository's root")
             .hint("write one, and commit it")
     })
 }

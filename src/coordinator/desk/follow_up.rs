@@ -20,7 +20,7 @@ const EVIDENCE_CHARACTERS: usize = 40_000;
 
 /// Whether a goal is a reviewer's finding. Those are not reviewed, so a review never leads to another.
 pub fn from_review(goal: &Goal) -> bool {
-    goal.contract.text.contains(&format!("source: {SOURCE} "))
+    goal.source.as_ref().is_some_and(|source| source.starts_with(SOURCE))
 }
 
 impl Desk {
@@ -109,19 +109,21 @@ impl Desk {
         self.board()?;
         let (plan, secrets) = (self.plan().0, self.secrets());
         let inert = |words: &String| text::one_line(&secrets.mask(words), 300);
-        let mut taken: Vec<String> = Vec::new();
+        let (mut taken, found): (Vec<String>, _) = (Vec::new(), findings.len());
         findings.retain(|finding| {
             let slug = plan::slug(&inert(&finding.title));
-            let is_new = plan.goal(&slug).is_none() && !taken.contains(&slug) && taken.len() < room;
+            let is_new = plan.goal(&slug).is_none() && !taken.contains(&slug);
             taken.extend(is_new.then_some(slug));
             is_new
         });
         if findings.is_empty() {
-            let answer = Answer::Done(
-                "the follow-up review found nothing; `glla goal audit` surveys the whole project".to_owned(),
-            );
-            return Ok(Done::Reviewed { added: 0, answer });
+            let message = match found {
+                0 => "the follow-up review found nothing; `glla goal audit` surveys the whole project",
+                _ => "the follow-up review found only what the plan has already",
+            };
+            return Ok(Done::Reviewed { added: 0, answer: Answer::Done(message.to_owned()) });
         }
+        let left_out = taken.split_off(room.min(taken.len()));
         let additions = findings.iter().zip(&taken).map(|(finding, slug)| {
             let (title, done_when) = (
                 plan::escape(&inert(&finding.title)),
@@ -138,12 +140,16 @@ impl Desk {
         let queued: Vec<String> =
             findings.iter().zip(&taken).filter(is_queued).map(|(_, slug)| slug.clone()).collect();
         self.admit(&queued, &[])?;
-        let message = format!(
-            "the follow-up review added {} ({} queued; `glla goals ready` confirms the rest): {}",
-            text::count(taken.len(), "finding"),
-            queued.len(),
-            text::some_of(&taken)
-        );
+        let fate = match queued.len() {
+            0 => "as drafts, which `glla goals ready` confirms".to_owned(),
+            all if all == taken.len() => "queued".to_owned(),
+            some => format!("{some} queued; `glla goals ready` confirms the rest"),
+        };
+        let added = text::count(taken.len(), "finding");
+        let mut message = format!("the follow-up review added {added} ({fate}): {}", text::some_of(&taken));
+        if !left_out.is_empty() {
+            message += &format!("; over its limit, and not added: {}", text::some_of(&left_out));
+        }
         Ok(Done::Reviewed { added: taken.len(), answer: Answer::Done(message) })
     }
 }

@@ -257,3 +257,59 @@ fn text_copied_from_a_page_a_terminal_or_a_chat_reads_the_same() {
         assert_eq!(titles(&text("notes", copy).unwrap()), ["x Parse", "Print"], "{copy}");
     }
 }
+
+#[test]
+fn a_plan_imported_into_itself_may_gain_items_later() {
+    for source in ["# Plan\n- [x] a\n- [ ] b\n  - [ ] sub\n- [ ] b\n", "- [ ] b\n  - [ ] sub\n- [ ] b\n"] {
+        let once = added(&text("plan.md", source).unwrap(), source);
+        let grown = once.replacen("- [ ] b\n", "- [ ] new\n- [ ] b\n", 1);
+        let import = text("plan.md", &grown).unwrap();
+        let twice = added(&import, &grown);
+        let ids: Vec<String> = Plan::parse(&twice).goals.into_iter().map(|goal| goal.id).collect();
+        assert_eq!((ids, import.skipped), (["b", "b-2", "new"].map(String::from).into(), vec![]));
+        assert_eq!(added(&text("plan.md", &twice).unwrap(), &twice), twice);
+    }
+    read("- [ ] read this first\n## Goals\n- [ ] goal: One\n  - discriminator: d\n", &["One"]);
+}
+
+#[test]
+fn work_that_is_over_or_given_up_is_not_queued() {
+    read("## Bugs\n- a\n## Done\n- b\n### May\n- c\n## Next\n- d\n", &["a", "x b", "x c", "d"]);
+    let import = read(
+        "- [ ] a\n- [ ] ~~b~~\n- [ ] ~~c~~ or ~~d~~\n- [x] e\n  - [ ] rest\n## Won't do\n- [ ] f\n",
+        &["a", "~~c~~ or ~~d~~", "x e"],
+    );
+    assert_eq!(import.skipped.iter().map(|skipped| skipped.line).collect::<Vec<_>>(), [2, 7]);
+    assert!(matches!(&import.warnings[..], [Skipped { line: 4, .. }]));
+}
+
+#[test]
+fn text_that_is_in_no_item_is_reported() {
+    for source in ["fix a\nfix b\n- c\n", "Leave billing alone.\nUse JWT.\n### Task 1: c\n- [ ] d\n"] {
+        let warnings = read(source, &["c"]).warnings;
+        assert!(
+            matches!(&warnings[..], [Skipped { line: 1, why }] if why.contains("2 lines")),
+            "{warnings:?}"
+        );
+    }
+    assert_eq!(read("# Plan\nTo do:\n- c\n  more\n", &["c more"]).warnings, []);
+}
+
+#[test]
+fn plain_lines_after_a_bare_clause_are_its_criteria() {
+    for clause in [". Done when:", "\nDone when:"] {
+        let source = format!("Fix login{clause}\nit redirects\n`make` passes\n\nAdd dark mode\n");
+        let goal = goals(&read(&source, &["Fix login", "Add dark mode"])).remove(0);
+        assert_eq!((&goal.criteria[..], &goal.verify[0].command[..]), (&["it redirects".into()][..], "make"));
+    }
+}
+
+#[test]
+fn a_story_keeps_what_its_other_keys_say() {
+    let source = r#"[{"title": "A", "acceptanceCriteria": [{"text": "it holds", "met": false}],
+        "technicalNotes": "mind the cache", "files": ["a.rs", "b.rs"], "dependsOn": []}]"#;
+    let mut goal = read(source, &["A"]).items.remove(0).goal;
+    goal.context.sort();
+    assert_eq!(goal.done_when, ["it holds"]);
+    assert_eq!(goal.context, ["files: a.rs; b.rs", "technicalNotes: mind the cache"]);
+}

@@ -72,7 +72,8 @@ pub enum Edit {
         source: String,
     },
     /// Sets the title and pins the id. If `goal` has a criterion or a command, these replace the
-    /// discriminator, `done when` and `verify`. Its `fields` replace those of the same label.
+    /// discriminator, `done when` and `verify`. Its `fields` replace those of the same label,
+    /// and an empty one removes them.
     Reword {
         id: String,
         goal: NewGoal,

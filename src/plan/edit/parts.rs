@@ -184,7 +184,7 @@ impl Parts {
             }
             is_replaced
         });
-        for (label, value) in new.fields.iter().filter(|(label, _)| label != "id") {
+        for (label, value) in new.fields.iter().filter(|(label, value)| label != "id" && !value.is_empty()) {
             self.insert_contract(
                 Key::of(label, self.kind).unwrap_or(Key::FailureMode),
                 &style.field(label, value),

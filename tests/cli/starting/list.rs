@@ -149,3 +149,32 @@ fn an_item_that_another_needs_is_not_removed_alone() {
     sandbox.glla("list remove 1 2").ok();
     assert!(sandbox.states().is_empty());
 }
+
+#[test]
+fn an_order_that_misses_its_form_is_not_queued_as_work() {
+    let sandbox = Sandbox::new();
+    sandbox.glla("list add 'Fix login' b --no-start").ok();
+    for (command, code, words) in [
+        ("list status", 0, "2 waiting"),
+        ("list stop", 2, "not a verb of `glla list`"),
+        ("loop pause", 2, "not a verb of `glla loop`"),
+        ("list cancel 2", 2, "unexpected argument"),
+        ("list remove 1,2", 2, "invalid value"),
+        ("list remove fix-login", 2, "`glla list remove 1`"),
+        ("list cancel b", 2, "`glla goal cancel 2`"),
+    ] {
+        assert_refused(&sandbox, command, code, words);
+    }
+}
+
+#[test]
+fn an_audit_that_finds_nothing_succeeds_and_one_that_cannot_look_does_not() {
+    let sandbox = Sandbox::new();
+    sandbox.on("draft", r#"decide propose '"plan":"No findings. I read the parser."'"#);
+    sandbox.glla("list audit").ok().says("I read the parser");
+    assert_eq!(sandbox.steps(), ["draft"]);
+    sandbox.glla("list fix a, fix b").exits(1);
+    sandbox.on("draft", r#"decide blocked '"reason":"no access"'"#);
+    sandbox.glla("list audit").exits(1).says("no access");
+    assert!(!sandbox.repo.join("plan.md").exists());
+}

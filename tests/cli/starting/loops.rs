@@ -243,3 +243,16 @@ fn audit_and_respec_are_loops_and_the_spec_is_protected() {
     assert_eq!(column(&sandbox, "title")[1], "Find and fix the project's defects: error handling");
     assert!(sandbox.prompt("work", 3).contains("most severe finding"));
 }
+
+#[test]
+fn a_loop_can_lose_its_measure() {
+    let sandbox = with_scores("");
+    sandbox.glla(&format!("{START} --no-start")).ok();
+    sandbox.glla("loop refine measure=none").ok().says("- - direction: min");
+    assert!(!sandbox.read("plan.md").contains("direction"));
+}
+
+#[test]
+fn a_loop_that_nothing_bounds_says_so() {
+    Sandbox::new().glla("loop start 'Polish max=3' --no-start").ok().says("no measure and no bound");
+}

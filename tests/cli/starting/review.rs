@@ -36,7 +36,7 @@ fn a_closed_goal_is_reviewed_on_request() {
     sandbox.glla("review one").ok().says("glla goal audit");
     sandbox.on("follow-up", FINDINGS).glla("review 1 auto").ok();
     assert_eq!(sandbox.states(), ["done", "ready", "draft"]);
-    sandbox.glla("review one aggressive").ok();
+    sandbox.glla("review one aggressive").ok().says("only what the plan has already");
     assert_eq!(sandbox.states(), ["done", "done", "draft"]);
 }
 
@@ -44,7 +44,7 @@ fn a_closed_goal_is_reviewed_on_request() {
 fn a_review_adds_at_most_ten_findings() {
     let sandbox = Sandbox::with_goals(&["one"]);
     let many = r#"decide findings "\"findings\":[$(seq -s, -f '{"title":"Flaw %g","class":"bug"}' 14)]""#;
-    sandbox.on("follow-up", many).glla("goals ready").ok();
+    sandbox.on("follow-up", many).glla("goals ready").ok().says("not added: flaw-11");
     assert_eq!(column(&sandbox, "id").last().unwrap(), "flaw-10");
 }
 
