@@ -63,7 +63,14 @@ impl Context {
         });
         let already_passing =
             memory.attempt.map(|attempt| attempt.casefile.already_passing()).unwrap_or_default();
+        let reviewed = memory.approved.filter(|approved| {
+            let entry = survey.board.open_entry(&approved.id);
+            entry.is_ok_and(|entry| entry.goal.contract.hash == approved.contract)
+                && project.repo.head().ok().flatten().as_ref()
+                    == approved.checkpoint.as_ref().map(|at| &at.head)
+        });
         let held = Held {
+            reviewed: reviewed.map(|approved| approved.id),
             paused: memory.paused,
             working: memory.working,
             questions: questions.collect(),

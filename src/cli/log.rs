@@ -1,6 +1,7 @@
 //! `glla log`: the journal's events, and the endings that only history still knows.
 
 use std::collections::HashSet;
+use std::num::NonZero;
 
 use serde_json::json;
 
@@ -18,7 +19,7 @@ pub struct Args {
     goal: Option<String>,
     /// Only the newest events
     #[arg(long, short = 'n', value_name = "N")]
-    last: Option<usize>,
+    last: Option<NonZero<usize>>,
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
@@ -36,7 +37,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         // The log matters most when something is wrong, such as the plan.
         Err(_) => {}
     }
-    let events = &events[events.len().saturating_sub(args.last.unwrap_or(usize::MAX))..];
+    let events = &events[events.len().saturating_sub(args.last.map_or(usize::MAX, NonZero::get))..];
     if context.json {
         output::json(&json!({"schema": SCHEMA, "events": events}));
     } else if events.is_empty() {

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::plan::{Goal, Terms};
 use crate::process::Exit;
 
+/// How bash reports a command that SIGPIPE ended.
+const BROKEN_PIPE: i32 = 141;
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Check {
     pub command: String,
@@ -39,10 +42,15 @@ pub struct CheckResult {
     pub output: String,
 }
 
+/// Whether this goal's commands have opted out of the review checkout.
+pub fn runs_in_worktree(goal: &Goal, terms: &Terms) -> bool {
+    goal.in_worktree || terms.in_worktree
+}
+
 impl Check {
     /// One of this goal's commands. `limit` applies unless the goal has a `timeout`.
     pub fn of(goal: &Goal, terms: &Terms, command: &str, source: Source, limit: Option<Duration>) -> Self {
-        let in_worktree = goal.in_worktree || terms.in_worktree;
+        let in_worktree = runs_in_worktree(goal, terms);
         Self { command: command.to_owned(), source, in_worktree, timeout: goal.timeout.or(limit) }
     }
 
@@ -83,6 +91,19 @@ impl Source {
 impl CheckResult {
     pub fn passed(&self) -> bool {
         self.exit.success()
+    }
+
+    /// What a person can do about a failure that is likely the command's own, and not the work's.
+    pub fn mend(&self) -> Option<&'static str> {
+        match self.exit {
+            Exit::TimedOut => Some(
+                "If it needs more time, a person can give the goal a longer `timeout`, or raise `limits.check`.",
+            ),
+            Exit::Code(BROKEN_PIPE) if self.command.contains('|') => Some(
+                "A part of the pipe, such as `grep -q` or `head`, stopped reading early, which fails under `pipefail`. A person can write `grep PATTERN >/dev/null` instead.",
+            ),
+            _ => None,
+        }
     }
 
     /// One line that says which command failed, and how.

@@ -1,12 +1,19 @@
 //! The evidence file and its recap.
 
-use super::{Casefile, CheckResult, Checkpoint, Source};
+use super::{Casefile, CheckResult, Checkpoint, Source, runs_in_worktree};
 use crate::event::{Outcome, Recap, Role};
 use crate::plan::{Goal, Kind, Terms, escape};
 use crate::store::evidence_path;
 use crate::{text, units};
 
-const RECAP_HEADING: &str = "## Recap";
+// The headings that readers of the file look for.
+pub const RECAP: &str = "Recap";
+pub const CAVEATS: &str = "Read this first";
+pub const CONTRACT: &str = "Contract";
+pub const READINGS: &str = "Readings";
+pub const REFUSED: &str = "Refused claims";
+pub const RECORD: &str = "Record";
+
 const OUTPUT_CHARACTERS: usize = 2000;
 
 /// All that is known of a goal when work on it ends.
@@ -26,20 +33,23 @@ pub struct Ending<'a> {
     pub persons: &'a [String],
 }
 
-/// The recap of an evidence file, as plain text.
-pub fn recap_in(evidence: &str) -> Recap {
-    let section = evidence.split_once(RECAP_HEADING).map_or("", |(_, rest)| rest);
-    Recap::from_labels(|label| {
-        let value = section.lines().find_map(|line| line.strip_prefix(&format!("- {label}: ")))?;
-        let words = pulldown_cmark::Parser::new(value).filter_map(|event| match event {
-            pulldown_cmark::Event::Text(text) | pulldown_cmark::Event::Code(text) => Some(text.into_string()),
-            _ => None,
-        });
-        Some(words.collect())
-    })
-}
+impl<'a> Ending<'a> {
+    /// An ending with no reason, commits or files.
+    pub fn new(goal: &'a Goal, terms: &'a Terms, outcome: Outcome, casefile: &'a Casefile) -> Self {
+        Self {
+            goal,
+            terms,
+            outcome,
+            casefile,
+            reason: None,
+            base: None,
+            checkpoint: None,
+            changed: Vec::new(),
+            attempt: None,
+            persons: &[],
+        }
+    }
 
-impl Ending<'_> {
     pub fn recap(&self) -> Recap {
         let known = |value: String| {
             if value.is_empty() { Recap::NOT_RECORDED.to_owned() } else { text::one_line(&value, 600) }
@@ -71,20 +81,20 @@ impl Ending<'_> {
         let recap = self.recap();
         let recap = recap.labelled().map(|(label, value)| format!("{label}: {}", escape(value)));
         let sections = [
-            (RECAP_HEADING, bullets(recap)),
-            ("## Read this first", bullets(self.caveats())),
-            ("## Contract", fenced(self.goal.contract.text.trim_end())),
-            ("## Checks", self.checks()),
-            ("## Readings", self.readings()),
-            ("## Verdicts", self.verdicts()),
-            ("## Receipts", self.receipts()),
-            ("## Refused claims", bullets(self.casefile.refusals.iter().map(|line| escape(line)))),
-            ("## Judgments", bullets(self.casefile.judgments.iter().map(|line| escape(line)))),
-            ("## Deferred work", bullets(self.casefile.deferred.iter().map(|line| escape(line)))),
-            ("## Record", bullets(self.record())),
+            (RECAP, bullets(recap)),
+            (CAVEATS, bullets(self.caveats())),
+            (CONTRACT, fenced(self.goal.contract.text.trim_end())),
+            ("Checks", self.checks()),
+            (READINGS, self.readings()),
+            ("Verdicts", self.verdicts()),
+            ("Receipts", self.receipts()),
+            (REFUSED, bullets(self.casefile.refusals.iter().map(|line| escape(line)))),
+            ("Judgments", bullets(self.casefile.judgments.iter().map(|line| escape(line)))),
+            ("Deferred work", bullets(self.casefile.deferred.iter().map(|line| escape(line)))),
+            (RECORD, bullets(self.record())),
         ];
         let filled = sections.into_iter().filter(|(_, body)| !body.is_empty());
-        let body: String = filled.map(|(heading, body)| format!("\n{heading}\n\n{body}\n")).collect();
+        let body: String = filled.map(|(heading, body)| format!("\n## {heading}\n\n{body}\n")).collect();
         format!("# {}\n{body}", escape(&self.goal.title))
     }
 
@@ -128,7 +138,7 @@ impl Ending<'_> {
         caveats.extend(passing.iter().map(|command| {
             format!("{} already passed at the base, so it proves nothing alone.", code(command))
         }));
-        if self.goal.in_worktree || self.terms.in_worktree {
+        if runs_in_worktree(self.goal, self.terms) {
             caveats.push(
                 "The checks ran in the worktree (`checkout: worktree`), where ignored files can affect them."
                     .to_owned(),

@@ -6,6 +6,7 @@ mod check;
 mod environment;
 pub mod evidence;
 pub mod history;
+mod pitfalls;
 mod protection;
 pub mod reading;
 pub mod receipts;
@@ -15,7 +16,8 @@ mod sight;
 
 pub use bench::{Bench, CheckSignal, Observer, Ran};
 pub use casefile::{Casefile, Checkpoint, Reading, Ruling};
-pub use check::{Check, CheckResult, Source};
-pub use protection::{Protection, unmatched_globs};
+pub use check::{Check, CheckResult, Source, runs_in_worktree};
+pub use pitfalls::pitfalls;
+pub use protection::Protection;
 pub use secrets::Secrets;
 pub use sight::{Sight, unclean};

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path};
 
 use crate::error::Result;
-use crate::plan::{Globs, Goal, Plan, Problem, Severity, Terms};
+use crate::plan::{Globs, Goal, Terms};
 use crate::repo::{Change, Repo};
 use crate::store::{EVIDENCE_FOLDER, TermFiles};
 use crate::text;
@@ -16,35 +16,6 @@ pub struct Protection {
     pub inherited: Vec<String>,
     pub may_change: Vec<String>,
     globs: [Globs; 3],
-}
-
-/// A warning for each `protect` that matches no committed file, since a typo would protect nothing.
-pub fn unmatched_globs(repo: &Repo, plan: &Plan) -> Result<Vec<Problem>> {
-    let terms = plan.terms.protect.iter().map(|glob| (glob, 1, 0));
-    let goals = plan
-        .goals
-        .iter()
-        .filter(|goal| !plan.terms.retire.contains(&goal.id))
-        .flat_map(|goal| goal.protect.iter().map(|glob| (glob, goal.line, goal.span.start)));
-    let mut seen = BTreeSet::new();
-    let globs: Vec<_> = terms.chain(goals).filter(|(glob, ..)| seen.insert(*glob)).collect();
-    let head = repo.head()?.filter(|_| !globs.is_empty());
-    let files = head.map(|head| repo.files(&head, "")).transpose()?.unwrap_or_default();
-    let unmatched = globs.into_iter().filter(|(glob, ..)| {
-        let matcher = Globs::new(&[glob]);
-        !files.iter().any(|(path, _)| matcher.matches(path))
-    });
-    let warning = |(glob, line, start)| {
-        Problem {
-        line,
-        column: 1,
-        span: start..start,
-        severity: Severity::Warning,
-        message: format!("`protect: {glob}` matches no committed file"),
-        mend: Some("globs start at the repository's root; until a file matches, this one only keeps such files from being added".to_owned()),
-    }
-    };
-    Ok(unmatched.map(warning).collect())
 }
 
 impl Protection {
@@ -92,9 +63,7 @@ impl Protection {
         for change in workers_changes(repo, base, head, persons)? {
             let path = &change.path;
             if TermFiles::covers(path) {
-                // Git may convert line ends.
-                let lines = |bytes: &[u8]| String::from_utf8_lossy(bytes).replace("\r\n", "\n");
-                if terms.get(path).map(lines) != repo.read(head, path)?.as_deref().map(lines) {
+                if !terms.agree(path, repo.read(head, path)?.as_deref()) {
                     unconfirmed.push(change.path);
                 }
             } else if change.blob.is_none() || may_change.matches(path) {

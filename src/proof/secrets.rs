@@ -6,8 +6,20 @@ use std::{env, fs};
 
 use crate::plan::escape;
 
-const WORDS: [&str; 9] =
-    ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS", "DSN"];
+const WORDS: [&str; 12] = [
+    "KEY",
+    "KEYS",
+    "TOKEN",
+    "SECRET",
+    "SECRETS",
+    "WEBHOOK",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "CREDENTIAL",
+    "CREDENTIALS",
+    "DSN",
+];
 /// Too short to be told from the end of another word, such as COMPASS or COMPAT.
 const WHOLE_WORDS: [&str; 3] = ["PASS", "PAT", "AUTH"];
 /// Shorter values, such as `true`, would mask ordinary text.
@@ -20,12 +32,16 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// From the environment, and from the worktree's `.env` and those that the plan shares with the checks.
+    /// From the environment, and from the worktree's `.env` files and those that the plan shares with the checks.
     pub fn gather(worktree: &Path, shared: &[String]) -> Self {
         let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         let mut variables: Vec<(String, String)> =
             env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect();
-        let files = shared.iter().map(String::as_str).filter(|path| path.contains(".env")).chain([".env"]);
+        let files = shared
+            .iter()
+            .map(String::as_str)
+            .filter(|path| path.contains(".env"))
+            .chain([".env", ".env.local"]);
         for file in files.filter_map(|path| fs::read_to_string(worktree.join(path)).ok()) {
             let assignments = file.lines().filter_map(|line| line.split_once('='));
             variables.extend(
@@ -69,7 +85,8 @@ fn looks_secret(name: &str) -> bool {
     let name = name.to_uppercase();
     let is_secret = |part: &str| WORDS.iter().any(|word| part.ends_with(word)) || WHOLE_WORDS.contains(&part);
     let names_a_setting = name.starts_with("GIT_CONFIG_KEY") || name.ends_with("_SOCK");
-    !names_a_setting && name.split(['_', '-', ' ']).any(is_secret)
+    // `PWD` alone is the current folder.
+    !names_a_setting && (name.ends_with("_PWD") || name.split(['_', '-', ' ']).any(is_secret))
 }
 
 fn password_in_url(value: &str) -> Option<&str> {
@@ -95,5 +112,15 @@ mod tests {
             secrets.mask("sk-123456 sk-123456-longer app:hunter22@db Some Author true"),
             "[masked] [masked] app:[masked]@db Some Author true"
         );
+    }
+
+    #[test]
+    fn the_usual_names_of_secrets_are_known() {
+        for name in ["MYSQL_PWD", "API_KEYS", "APP_SECRETS", "SLACK_WEBHOOK_URL", "export GH_TOKEN"] {
+            assert!(looks_secret(name), "{name}");
+        }
+        for name in ["PWD", "OLDPWD", "MAX_TOKENS", "SSH_AUTH_SOCK", "COMPASS"] {
+            assert!(!looks_secret(name), "{name}");
+        }
     }
 }

@@ -84,7 +84,9 @@ pub fn unclean(repo: &Repo, snapshot: &Snapshot, branch: &str, base: &str) -> Re
     } else if !files.is_empty() {
         Some(format!("the worktree is not clean; commit, ignore or remove: {}", text::some_of(&files)))
     } else if !repo.is_ancestor(base, snapshot.head.as_deref().unwrap_or_default())? {
-        Some(format!("history was rewritten: HEAD no longer descends from the goal's base, {base}"))
+        Some(format!(
+            "history was rewritten: HEAD no longer descends from the goal's base; to keep the files, run `git reset --soft {base}` and commit"
+        ))
     } else {
         None
     })

@@ -48,7 +48,7 @@ pub enum State {
 }
 
 impl Board {
-    /// `lapsed` names the goals whose recorded sign-off no longer stands.
+    /// `lapsed` names the goals whose record no longer stands.
     pub fn new(plan: &Plan, terms: &TermFiles, ledger: Option<&Ledger>, lapsed: &BTreeSet<String>) -> Self {
         let Some(ledger) = ledger else {
             return Self { entries: plan.goals.iter().map(Entry::unconfirmed).collect(), ..Self::default() };
@@ -161,6 +161,11 @@ impl Entry {
             (Some(Outcome::Accepted), Mark::Done) => State::Accepted,
             // A person has taken back a tick or a cancellation, which waits for `ready` like a new goal.
             (Some(_), _) => return Self::unconfirmed(goal),
+            (None, Mark::Done)
+                if lapsed.contains(&goal.id) && !ledger.record.closed.contains_key(&goal.id) =>
+            {
+                return entry.changed("signed off elsewhere");
+            }
             (None, Mark::Done) => State::Unverified,
             (None, Mark::Blocked) => State::Blocked,
             (None, _) if entry.base.is_some() => State::Active,
@@ -169,6 +174,10 @@ impl Entry {
         let reason = match state {
             State::Blocked => Some(goal.blocked.clone().unwrap_or_else(|| "marked by hand".to_owned())),
             State::Cancelled if outcome == Some(Outcome::Impossible) => Some("ruled impossible".to_owned()),
+            State::Done if goal.mark != Mark::Done => Some(format!(
+                "its sign-off stands, so the tick is put back; to do it again, run `glla goals reopen {}`",
+                goal.id
+            )),
             _ => None,
         };
         Self { state, reason, ..entry }

@@ -163,7 +163,7 @@ impl Ledger {
         text::sha256(serde_json::to_vec(&(&self.plan.terms, files)).unwrap_or_default())
     }
 
-    /// The goals whose sign-off a person has since reset away or reverted.
+    /// The goals whose record history has overtaken: a sign-off was reset away or reverted, or a merge has brought one.
     ///
     /// A sign-off stands while HEAD holds its evidence, which survives a rebase and needs no walk.
     /// A live goal's base counts too, so that a worker cannot lift a done goal's protections.
@@ -190,7 +190,32 @@ impl Ledger {
                 lapsed.insert(id.clone());
             }
         }
+        lapsed.extend(self.signed_elsewhere(repo, plan, head.as_deref())?);
         Ok(lapsed)
+    }
+
+    /// The open goals that are ticked, and whose evidence was committed since glla last acted here.
+    ///
+    /// While a goal is live, such a commit may be its worker's, and the tick is a claim like any other.
+    fn signed_elsewhere(&self, repo: &Repo, plan: &Plan, head: Option<&str>) -> Result<Vec<String>> {
+        let record = &self.record;
+        let Some((known, head)) = record.head.as_deref().zip(head).filter(|_| record.live.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let mut ids = Vec::new();
+        for goal in
+            plan.goals.iter().filter(|goal| goal.mark == Mark::Done && !record.closed.contains_key(&goal.id))
+        {
+            let path = evidence_path(&goal.id);
+            // After a rebase, git may have cleared the known commit away.
+            if repo
+                .blob_id(head, &path)?
+                .is_some_and(|now| repo.blob_id(known, &path).ok().flatten() != Some(now))
+            {
+                ids.push(goal.id.clone());
+            }
+        }
+        Ok(ids)
     }
 }
 

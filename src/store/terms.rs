@@ -29,13 +29,18 @@ impl TermFiles {
         self.0.get(path).map(Vec::as_slice)
     }
 
-    /// The paths that were added, changed or removed. Line ends do not count, since git may convert them.
-    pub fn differences(&self, other: &Self) -> Vec<String> {
+    /// Whether the file at this path reads so, or is absent. Line ends do not count, since git may convert them.
+    pub fn agree(&self, path: &str, bytes: Option<&[u8]>) -> bool {
         fn lines(bytes: Option<&[u8]>) -> Option<Vec<u8>> {
             Some(bytes?.iter().copied().filter(|byte| *byte != b'\r').collect())
         }
+        lines(self.get(path)) == lines(bytes)
+    }
+
+    /// The paths that were added, changed or removed.
+    pub fn differences(&self, other: &Self) -> Vec<String> {
         let paths: BTreeSet<&String> = self.0.keys().chain(other.0.keys()).collect();
-        paths.into_iter().filter(|path| lines(self.get(path)) != lines(other.get(path))).cloned().collect()
+        paths.into_iter().filter(|path| !self.agree(path, other.get(path))).cloned().collect()
     }
 
     fn gather(&mut self, root: &Path, folder: &str, state_dir: &Path) -> Result<()> {

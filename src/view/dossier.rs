@@ -10,8 +10,9 @@ use super::{Standing, Survey};
 use crate::error::Result;
 use crate::event::{Effort, Event, Outcome, Recap};
 use crate::plan::{Plan, Section};
+use crate::proof::Casefile;
+use crate::proof::evidence::Ending;
 use crate::proof::history::{self, Proof};
-use crate::proof::{self, Casefile};
 use crate::store::{EVIDENCE_FOLDER, Entry, Project, State, evidence_path, journal};
 
 #[derive(Debug, Clone, Default)]
@@ -168,17 +169,9 @@ impl Dossier {
 
 /// The evidence that the live goal would get if it ended now, without the parts that speak of an ending.
 fn so_far(entry: &Entry, plan: &Plan, casefile: &Casefile) -> Evidence {
-    let ending = proof::evidence::Ending {
-        goal: &entry.goal,
-        terms: &plan.terms,
-        outcome: Outcome::Skipped,
-        reason: None,
-        casefile,
+    let ending = Ending {
         base: entry.base.as_deref(),
-        checkpoint: None,
-        changed: Vec::new(),
-        attempt: None,
-        persons: &[],
+        ..Ending::new(&entry.goal, &plan.terms, Outcome::Skipped, casefile)
     };
     let mut evidence = Evidence::read(ending.render());
     evidence.sections.retain(|section| section.heading != evidence::RECAP);

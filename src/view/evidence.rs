@@ -6,14 +6,8 @@ use serde::Serialize;
 use super::style::{self, STRONG, paint};
 use crate::event::{Effort, Recap, Usage};
 use crate::proof::Reading;
-use crate::proof::evidence::recap_in;
+pub use crate::proof::evidence::{CAVEATS, CONTRACT, READINGS, RECAP, RECORD, REFUSED};
 use crate::units;
-
-pub const RECAP: &str = "Recap";
-pub const CAVEATS: &str = "Read this first";
-pub const CONTRACT: &str = "Contract";
-pub const READINGS: &str = "Readings";
-pub const RECORD: &str = "Record";
 
 #[derive(Debug, Clone, Default)]
 pub struct Evidence {
@@ -87,7 +81,7 @@ impl Evidence {
     }
 
     pub fn recap(&self) -> Recap {
-        recap_in(&self.source)
+        Recap::from_labels(|label| self.labelled(RECAP, label).map(str::to_owned))
     }
 
     /// The bullets of a section.
@@ -101,8 +95,7 @@ impl Evidence {
 
     /// One line of the Record, such as `Base`.
     pub fn fact(&self, label: &str) -> Option<&str> {
-        let value =
-            self.items(RECORD).into_iter().find_map(|item| item.strip_prefix(label)?.strip_prefix(": "))?;
+        let value = self.labelled(RECORD, label)?;
         (value != Recap::NOT_RECORDED).then(|| value.trim_matches('`'))
     }
 
@@ -122,7 +115,7 @@ impl Evidence {
 
     /// From lines such as `Round 1, step 5 (checks): the reason`.
     pub fn refusals(&self) -> Vec<Refusal> {
-        let refusals = self.items("Refused claims").into_iter().filter_map(|item| {
+        let refusals = self.items(REFUSED).into_iter().filter_map(|item| {
             let (step, reason) = item.split_once(" (")?.1.split_once("): ")?;
             Some(Refusal { step: step.to_owned(), reason: reason.to_owned() })
         });
@@ -163,6 +156,10 @@ impl Evidence {
             text
         });
         sections.collect::<Vec<_>>().join("\n\n")
+    }
+
+    fn labelled(&self, heading: &str, label: &str) -> Option<&str> {
+        self.items(heading).into_iter().find_map(|item| item.strip_prefix(label)?.strip_prefix(": "))
     }
 
     fn blocks(&self, heading: &str) -> impl Iterator<Item = &Block> {

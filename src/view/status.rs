@@ -1,13 +1,13 @@
 //! `status` as data. Its JSON may gain keys and never loses one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
 use super::Survey;
 use crate::event::{Activity, Live, SCHEMA};
 use crate::plan::{Kind, Problem, Task};
-use crate::store::{Entry, State};
+use crate::store::{Board, Entry, State};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Status {
@@ -67,6 +67,8 @@ pub struct Held {
     pub questions: BTreeMap<String, Question>,
     /// Of the live goal.
     pub already_passing: Vec<String>,
+    /// The goal whose review of HEAD has passed, and waits for `goals complete`.
+    pub reviewed: Option<String>,
 }
 
 impl Status {
@@ -78,7 +80,7 @@ impl Status {
             schema: SCHEMA,
             plan: survey.name.clone(),
             title: survey.plan.title.clone(),
-            up_next: goals.iter().find(|goal| goal.state == State::Ready).map(|goal| goal.id.clone()),
+            up_next: up_next(&survey.board, &goals),
             goals,
             problems: survey.problems.clone(),
             changed_terms: survey.board.changed_terms.clone(),
@@ -87,7 +89,7 @@ impl Status {
             run,
             next: None,
         };
-        status.next = status.next_command(survey);
+        status.next = status.next_command(survey, held);
         status
     }
 
@@ -95,7 +97,7 @@ impl Status {
         self.goals.iter().find(|goal| goal.id == id)
     }
 
-    fn next_command(&self, survey: &Survey) -> Option<String> {
+    fn next_command(&self, survey: &Survey, held: &Held) -> Option<String> {
         let first = |state| self.goals.iter().find(|goal| goal.state == state);
         let is_unconfirmed = |entry: &Entry| {
             !entry.confirmed && matches!(entry.state, State::Draft | State::Changed | State::Unverified)
@@ -111,9 +113,13 @@ impl Status {
             "resume".to_owned()
         } else if is_at_work {
             "watch".to_owned()
+        } else if let Some(id) = &held.reviewed {
+            format!("goals complete {id}")
         } else if let Some(goal) = first(State::Blocked) {
             let has_options = goal.question.as_ref().is_some_and(|question| !question.options.is_empty());
             if has_options { "goal decide".to_owned() } else { format!("goal resume {}", goal.id) }
+        } else if let Some(id) = cancelled_dependency(&survey.board).filter(|_| self.up_next.is_none()) {
+            format!("goals reopen {id}")
         } else if survey.board.open().next().is_some() && self.run.is_none() {
             "run".to_owned()
         } else if survey.board.entries.iter().any(is_unconfirmed) {
@@ -123,6 +129,24 @@ impl Status {
         };
         Some(format!("glla {command}"))
     }
+}
+
+/// The first queued goal that comes after none but finished goals and the live one.
+fn up_next(board: &Board, goals: &[GoalStatus]) -> Option<String> {
+    let is_ahead = |entry: &&Entry| matches!(entry.state, State::Done | State::Accepted | State::Active);
+    let ahead: HashSet<&String> = board.entries.iter().filter(is_ahead).map(|entry| &entry.goal.id).collect();
+    let mut queued = board.entries.iter().zip(goals).filter(|(_, goal)| goal.state == State::Ready);
+    queued
+        .find(|(entry, _)| entry.goal.after.iter().all(|id| ahead.contains(id)))
+        .map(|(_, goal)| goal.id.clone())
+}
+
+/// A cancelled goal that an open one waits for, while no goal is live.
+fn cancelled_dependency(board: &Board) -> Option<&String> {
+    let cancelled = board.entries.iter().filter(|entry| entry.state == State::Cancelled);
+    let cancelled: HashSet<&String> = cancelled.map(|entry| &entry.goal.id).collect();
+    let mut awaited = board.open().flat_map(|entry| &entry.goal.after);
+    awaited.find(|id| cancelled.contains(id)).filter(|_| board.live().is_none())
 }
 
 impl GoalStatus {

@@ -19,11 +19,12 @@ impl Status {
         let others = [State::Accepted, State::Cancelled].into_iter().filter(|state| count(*state) > 0);
         let others: String = others.map(|state| format!(", {} {}", count(state), state.name())).collect();
         let done = count(State::Done);
-        let title = paint(STRONG, text::one_line(self.title.as_ref().unwrap_or(&self.plan), 200));
-        let heading = format!(
-            "{title} {}",
-            paint(FAINT, format!("({}; {done} of {} done{others})", self.plan, self.goals.len()))
-        );
+        let tally = format!("{done} of {} done{others}", self.goals.len());
+        let (title, aside) = match &self.title {
+            Some(title) => (title, format!("({}; {tally})", self.plan)),
+            None => (&self.plan, format!("({tally})")),
+        };
+        let heading = format!("{} {}", paint(STRONG, text::one_line(title, 200)), paint(FAINT, aside));
         let problems = self.problems.iter().take(PROBLEMS).map(|problem| {
             let (style, level) = if problem.severity == Severity::Error {
                 (style::BAD, "error")

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::event::Outcome;
 use crate::plan::{Goal, Plan, Problem, Severity};
 use crate::proof::history::{self, Proof};
-use crate::proof::unmatched_globs;
+use crate::proof::pitfalls;
 use crate::store::{Board, Closed, Entry, Ledger, Project, State, TermFiles, private};
 use crate::text;
 
@@ -23,7 +23,7 @@ pub struct Survey {
 impl Survey {
     pub fn of(project: &Project) -> Result<Self> {
         let mut survey = Self::of_text(&project.plan_path, project.read_plan()?);
-        survey.problems.extend(unmatched_globs(&project.repo, &survey.plan)?);
+        survey.problems.extend(pitfalls(&project.repo, &survey.plan)?);
         survey.ledger = Ledger::load(project)?;
         if let Some(ledger) = &mut survey.ledger {
             // After a crash, the commit is the truth even though the ledger has not caught up.

@@ -36,3 +36,22 @@ fn status_follows_a_plan_from_draft_to_proof_and_names_the_next_command() {
     sandbox.edit("plan.md", "Write two", "Write more");
     sandbox.glla("status").ok().says("1 of 2 done").says("ticked with no sign-off");
 }
+
+#[test]
+fn the_next_command_follows_a_review_and_a_dependency() {
+    let sandbox = Sandbox::new();
+    sandbox.plan(&format!("{}  - after: two\n{}{}", goal("one"), goal("two"), goal("three")));
+    sandbox.glla("goals ready --no-start").ok();
+    sandbox.glla("status").ok().says("plan.md (0 of 3 done)").says("Up next: Write two");
+    sandbox.write("three.txt", "").commit("Write three");
+    sandbox.glla("goals review three").ok();
+    assert_eq!(sandbox.status()["next"], "glla goals complete three");
+    sandbox.commit("Go on");
+    assert_eq!(sandbox.status()["next"], "glla run");
+    sandbox.glla("goal verify three").ok();
+    sandbox.glla("goals complete three").exits(1).says("already done");
+    sandbox.glla("goal cancel two").ok();
+    let status = sandbox.status();
+    assert_eq!(json!([status["up_next"], status["next"]]), json!([null, "glla goals reopen two"]));
+    sandbox.glla("log -n 0").exits(2);
+}

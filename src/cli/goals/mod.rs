@@ -80,7 +80,7 @@ pub fn run(context: &Context, command: Command) -> Result<()> {
         Command::Check => check::run(context),
         Command::Ready(start) => ready::run(context, start),
         Command::Review(goal) => context.order(Request::Review { id: goal.id(context)? }),
-        Command::Complete(goal) => context.order(Request::Complete { id: goal.id(context)? }),
+        Command::Complete(goal) => context.order(Request::Complete { id: goal.open_id(context)? }),
         Command::Reopen(goal) => context.order(Request::Reopen { id: goal.id(context)? }),
         Command::Guide { text } => steer::guide(context, &text.join(" ")),
         Command::Auto { minutes } => steer::auto(context, minutes.as_deref()),
@@ -93,5 +93,10 @@ pub fn run(context: &Context, command: Command) -> Result<()> {
 impl Goal {
     pub fn id(&self, context: &Context) -> Result<String> {
         Ok(context.survey()?.board.pick(&self.words.join(" "))?.goal.id.clone())
+    }
+
+    fn open_id(&self, context: &Context) -> Result<String> {
+        let board = context.survey()?.board;
+        Ok(board.open_entry(&board.pick(&self.words.join(" "))?.goal.id)?.goal.id.clone())
     }
 }

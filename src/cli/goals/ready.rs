@@ -6,6 +6,7 @@ use crate::coordinator::{Answer, Proposal, Request};
 use crate::draft::Kept;
 use crate::error::{Error, Result};
 use crate::plan::Mark;
+use crate::store::State;
 use crate::view::style::{self, BAD, GOOD, LIVE, NOTABLE, STRONG, paint};
 
 pub fn run(context: &Context, start: Start) -> Result<()> {
@@ -18,6 +19,11 @@ pub fn run(context: &Context, start: Start) -> Result<()> {
     let needs_agents =
         survey.plan.goals.iter().any(|goal| !matches!(goal.mark, Mark::Done | Mark::Cancelled));
     Start { no_start: start.no_start || !needs_agents, ..start }.probe(context)?;
+    for entry in survey.board.entries.iter().filter(|entry| entry.state == State::Done) {
+        if let Some(reason) = &entry.reason {
+            output::note(&paint(NOTABLE, format!("note: goal `{}`: {reason}", entry.goal.id)));
+        }
+    }
     let Answer::Proposal(proposal) = session.ask(Request::Propose)? else {
         return Err(Error::surroundings("the coordinator made no proposal"));
     };

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::event::Step;
 use crate::plan::Goal;
 use crate::proof::receipts::{self, Flaw, Receipt, Witness};
-use crate::proof::{Bench, Check, CheckSignal, Observer, Source};
+use crate::proof::{Bench, Check, CheckSignal, Observer, Source, runs_in_worktree};
 use crate::store::Ledger;
 use crate::text;
 
@@ -29,14 +29,8 @@ impl Desk {
         let signal = |signal: CheckSignal| self.show_check(&goal.id, false, signal);
         let observer = Observer { stop: leash.stop, signal: &signal };
         if self.bench.borrow().holds.as_ref() != Some(head) || !bench.checkout.exists() {
-            self.prepare(
-                &bench,
-                ledger,
-                head,
-                !(goal.in_worktree || ledger.plan.terms.in_worktree),
-                &observer,
-            )
-            .await?;
+            self.prepare(&bench, ledger, head, !runs_in_worktree(goal, &ledger.plan.terms), &observer)
+                .await?;
         }
         // What the checks rewrote, such as a lock file, is not the auditor's doing.
         let rewritten = bench.checkout.tampered(head)?;

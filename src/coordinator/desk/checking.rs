@@ -13,7 +13,9 @@ use crate::error::{ErrorKind, Result};
 use crate::event::{Event, GateStep};
 use crate::plan::Goal;
 use crate::proof::receipts::Witness;
-use crate::proof::{Bench, Check, CheckResult, CheckSignal, Observer, Ran, Source, reading};
+use crate::proof::{
+    Bench, Check, CheckResult, CheckSignal, Observer, Ran, Source, reading, runs_in_worktree,
+};
 use crate::store::{EVIDENCE_FOLDER, Ledger, private};
 use crate::text;
 
@@ -54,7 +56,7 @@ impl Desk {
             passed.is_none()
         });
         let needs_checkout = checks.iter().any(|check| !check.in_worktree);
-        if needs_checkout || (just_passed.is_none() && !(goal.in_worktree || ledger.plan.terms.in_worktree)) {
+        if needs_checkout || (just_passed.is_none() && !runs_in_worktree(goal, &ledger.plan.terms)) {
             baseline.results.extend(self.prepare(&bench, &ledger, base, true, &observer).await?);
         }
         let is_set_up = baseline.results.iter().all(CheckResult::passed);
@@ -82,7 +84,7 @@ impl Desk {
             baseline.refusal = Some(format!(
                 "before any work, {}: {output} {} Resuming makes mending it part of the work.",
                 broken.failure(),
-                self.checkout_hint(needs_checkout)?
+                self.hint(broken, needs_checkout)?
             ));
         }
         Ok(if stop.is_cancelled() { Done::Nothing } else { Done::Baseline(baseline) })
@@ -96,8 +98,8 @@ impl Desk {
         let signal = |signal: CheckSignal| self.show_check(id, false, signal);
         let observer = Observer { stop, signal: &signal };
         let checks = self.gate_checks(&ledger, goal);
-        let in_checkout = !(goal.in_worktree || ledger.plan.terms.in_worktree)
-            || checks.iter().any(|check| !check.in_worktree);
+        let in_checkout =
+            !runs_in_worktree(goal, &ledger.plan.terms) || checks.iter().any(|check| !check.in_worktree);
         let mut results = match self.prepare(&bench, &ledger, &checkpoint.head, in_checkout, &observer).await
         {
             Err(error) if error.kind == ErrorKind::Refused => {
@@ -291,12 +293,15 @@ impl Desk {
             _ => String::new(),
         };
         let output = if result.output.is_empty() { "It printed nothing." } else { &result.output };
-        Ok(format!("{}\n{broken}{output}\n{}", result.failure(), self.checkout_hint(in_checkout)?)
+        Ok(format!("{}\n{broken}{output}\n{}", result.failure(), self.hint(result, in_checkout)?)
             .trim_end()
             .to_owned())
     }
 
-    fn checkout_hint(&self, in_checkout: bool) -> Result<String> {
+    fn hint(&self, failed: &CheckResult, in_checkout: bool) -> Result<String> {
+        if let Some(mend) = failed.mend() {
+            return Ok(format!("({mend})"));
+        }
         if !in_checkout {
             return Ok(String::new());
         }

@@ -9,7 +9,7 @@ use crate::agent::Prompts;
 use crate::coordinator::request::Answer;
 use crate::error::{Error, Result};
 use crate::event::{Event, Outcome};
-use crate::plan::{Globs, Goal, Mark};
+use crate::plan::{Edit, Globs, Goal, Mark};
 use crate::proof::Casefile;
 use crate::proof::evidence::Ending;
 use crate::proof::history::{self, Proof};
@@ -49,23 +49,22 @@ impl Desk {
         if ledger.record.live.is_empty() {
             self.bench(&ledger)?.checkout.trust_filters(&self.project.repo)?;
         }
+        let is_over = |goal: &&Goal| goal.blocked.is_some() && ledger.record.closed.contains_key(&goal.id);
+        let unblocked = ledger
+            .plan
+            .goals
+            .iter()
+            .filter(is_over)
+            .map(|goal| Edit::Blocked { id: goal.id.clone(), reason: None });
+        let unblocked: Vec<Edit> = unblocked.collect();
+        if !unblocked.is_empty() {
+            self.edit(&unblocked)?;
+        }
         self.store_confirmation(ledger, proposal.goals.clone(), "glla: confirm the plan".to_owned())?;
         let (ledger, casefile) = (self.ledger()?, Casefile::default());
         for goal in cancelled.iter().filter_map(|id| ledger.plan.goal(id)) {
-            let (terms, outcome, reason) = (&ledger.plan.terms, Outcome::Cancelled, Some("by a person"));
-            let casefile = &casefile;
-            self.announce(&Ending {
-                goal,
-                terms,
-                outcome,
-                reason,
-                casefile,
-                base: None,
-                checkpoint: None,
-                changed: Vec::new(),
-                attempt: None,
-                persons: &[],
-            });
+            let ending = Ending::new(goal, &ledger.plan.terms, Outcome::Cancelled, &casefile);
+            self.announce(&Ending { reason: Some("by a person"), ..ending });
         }
         let open =
             ledger.plan.goals.iter().filter(|goal| !ledger.record.closed.contains_key(&goal.id)).count();

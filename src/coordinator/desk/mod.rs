@@ -7,11 +7,13 @@ mod checking;
 mod closing;
 mod confirming;
 mod follow_up;
+mod iterating;
 mod landing;
 mod papers;
 mod proposal;
 mod starting;
 mod turns;
+mod undoing;
 mod worktree;
 
 use std::cell::{Cell, RefCell};

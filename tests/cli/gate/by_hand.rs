@@ -99,3 +99,13 @@ fn a_reopened_goal_is_worked_and_signed_off_again() {
     assert_holds(&sandbox.evidence("one"), &["already passed at the base"]);
     sandbox.assert_clean();
 }
+
+#[test]
+fn a_blocked_goal_that_is_accepted_no_longer_says_that_it_waits() {
+    let sandbox = planned(&goal("one"));
+    sandbox.on("work", r#"decide blocked '"reason":"needs a person"'"#).glla("goals ready").exits(1);
+    sandbox.edit("plan.md", "[!]", "[x]");
+    confirm(&sandbox).says("accepted on your word");
+    assert_eq!(sandbox.read("plan.md"), goal("one").replace("[ ]", "[x]"));
+    sandbox.assert_clean();
+}

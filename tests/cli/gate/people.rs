@@ -160,3 +160,28 @@ fn a_sign_off_is_signed_as_the_person_signs_and_runs_no_hook() {
     assert_eq!(sandbox.git("log -1 --format='%G? %an %ce'"), "G Test test@example.com");
     assert_eq!(super::noted(&sandbox, "hooks"), ["worker"; 3]);
 }
+
+#[test]
+fn sign_offs_that_a_merge_brings_are_not_taken_out_or_paid_for_again() {
+    let sandbox = planned(&["one", "two"].map(goal).concat());
+    sandbox.glla("goals ready --no-start").ok();
+    sandbox.git("switch -q -c feature");
+    sandbox.glla("goals ready").ok();
+    sandbox.sh("git switch -q main; git merge -q --no-ff -m Merge feature");
+    let steps = sandbox.steps();
+    sandbox.glla("status").ok().says("signed off elsewhere").says("Next: glla goals ready");
+    sandbox.glla("run").exits(1).says("signed off elsewhere").says("glla goals ready");
+    sandbox.assert_clean();
+    sandbox.glla("goals ready").ok().says("2 done");
+    assert_eq!((sandbox.steps(), sandbox.sign_offs().len()), (steps, 2));
+}
+
+#[test]
+fn whoever_takes_out_a_signed_tick_is_told_how_to_reopen_the_goal() {
+    let sandbox = planned(&goal("one"));
+    sandbox.glla("goals ready").ok();
+    sandbox.edit("plan.md", "[x]", "[ ]");
+    sandbox.glla("status").ok().says("glla goals reopen one");
+    sandbox.glla("goals ready").ok().says("glla goals reopen one");
+    sandbox.assert_clean();
+}

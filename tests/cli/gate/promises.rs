@@ -184,3 +184,62 @@ fn sign_offs_outlive_the_private_state_the_refs_and_a_rebase() {
         assert_eq!((sandbox.states(), sandbox.turns("work")), (vec!["done".to_owned()], 1), "{loss}");
     }
 }
+
+#[test]
+fn a_check_that_holds_less_than_it_seems_to_is_warned_of() {
+    let sandbox = planned("");
+    let inside = format!("`cd {} && test -f a`", sandbox.repo.display());
+    let rows = [
+        ("`test -f a` and `test -f b`", Some("`test -f b` is not run")),
+        ("`test -f a`, `test -f b`", Some("`test -f b` is not run")),
+        ("`$ test -f a`", Some("starts with a shell's prompt")),
+        ("`cat a` prints `b`", None),
+        (
+            "\n    ```\n    ! grep -q TODO a\n    test -f b\n    ```",
+            Some("although `! grep -q TODO a` fails"),
+        ),
+        (&inside, Some("out of the review checkout")),
+        (&format!("{inside}\n  - checkout: worktree"), None),
+    ];
+    for (verify, words) in rows {
+        let ran =
+            sandbox.plan(&format!("- [ ] goal: Write a\n  - verify: {verify}\n")).glla("goals check").ok();
+        assert_eq!(ran.stdout.contains("warning:"), words.is_some(), "{verify}: {}", ran.stdout);
+        ran.says(words.unwrap_or_default());
+    }
+}
+
+#[test]
+fn a_worker_that_amended_its_base_is_told_a_way_back_that_works() {
+    let sandbox = planned(&goal("one"));
+    sandbox.on(
+        "work",
+        r#"if [ "$TURN" = 1 ]; then touch one.txt; git add one.txt; git commit -q --amend --no-edit
+           else $(grep -o 'git reset --soft [0-9a-f]*' "$PROMPT" | tail -1); commit; fi; decide done"#,
+    );
+    sandbox.glla("goals ready").ok().says("history was rewritten");
+    assert_eq!(sandbox.sign_offs(), ["one"]);
+}
+
+#[test]
+fn a_rollback_names_what_it_leaves_in_place() {
+    let sandbox = planned(&goal("one"));
+    sandbox
+        .on("work", &format!("git init -q nested; touch nested/file; {}", GIVES_UP.replace("commit;", "")));
+    sandbox.glla("goals ready").exits(1);
+    sandbox.glla("goal cancel").ok().says("for you to keep or remove: nested");
+    assert!(sandbox.repo.join("nested/file").exists());
+}
+
+#[test]
+fn a_check_that_a_closed_pipe_or_the_clock_ended_says_so() {
+    let rows = [
+        ("`yes | grep -q y`", "stopped reading early"),
+        ("`sleep 60`\n  - timeout: 100ms", "a longer `timeout`"),
+    ];
+    for (verify, words) in rows {
+        let sandbox = planned(&format!("- [ ] goal: Pass\n  - verify: {verify}\n"));
+        confirm(&sandbox);
+        sandbox.glla("goals review pass").exits(1).says(words);
+    }
+}
