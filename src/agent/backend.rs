@@ -6,7 +6,7 @@ use futures_util::future::LocalBoxFuture;
 
 use super::monitor::Monitor;
 use super::{Failure, Turn};
-use crate::config::{AgentSpec, Backend, Preset};
+use crate::config::{AgentSpec, Backend};
 use crate::process::Process;
 
 /// How long an agent may take to come up. Its first start may install things.
@@ -71,7 +71,7 @@ pub(super) struct Family {
     pub members: fn(&Process) -> Vec<Process>,
 }
 
-/// Whether this agent says all that it spends, so that a token or cost budget can be enforced.
+/// Whether this agent says all that it spends as it goes, so that a token or cost budget can be enforced.
 pub fn reports_usage(spec: &AgentSpec) -> bool {
-    spec.backend == Backend::Pi || spec.preset == Some(Preset::Claude)
+    spec.backend == Backend::Pi
 }

@@ -41,6 +41,8 @@ pub struct Brief {
     pub claim: Option<String>,
     pub diff: String,
     pub changed_tests: Vec<String>,
+    /// Protected files that changed before the base.
+    pub changed_while_queued: Vec<String>,
     pub checks: Vec<CheckBrief>,
     pub last_goal: bool,
     /// The worker's recent output, for a look-in.
@@ -114,6 +116,7 @@ impl Brief {
             no_verdict: self.no_verdict.clone(),
             diff: self.diff.clone(),
             changed_tests: self.changed_tests.clone(),
+            changed_while_queued: self.changed_while_queued.clone(),
             checks: self.checks.clone(),
             ..Self::default()
         }

@@ -226,6 +226,7 @@ fn sample() -> Brief {
         claim: some("claim"),
         diff: word("diff"),
         changed_tests: list("changed_tests"),
+        changed_while_queued: list("changed_while_queued"),
         checks: vec![CheckBrief { command: word("command"), exit: word("exit"), output: word("output") }],
         last_goal: true,
         activity: word("activity"),

@@ -45,7 +45,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     if let Some(role) = args.tail {
         return tail(context, role, args.lines);
     }
-    let live = coordinator::live(project).filter(|live| live.works || live.goal.is_some());
+    let live = coordinator::presence(project).filter(|live| live.works || live.goal.is_some());
     let agents = agents(project, live.as_ref())?;
     if context.json {
         output::json(&json!({"schema": SCHEMA, "run": live, "agents": agents}));

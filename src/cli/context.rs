@@ -9,9 +9,11 @@ use serde_json::json;
 use super::{Global, output, prompt};
 use crate::coordinator::memory::Memory;
 use crate::coordinator::{self, Answer, Request, Session};
+use crate::draft::Kept;
 use crate::error::{Error, Result};
 use crate::event::SCHEMA;
 use crate::pi::line as pi;
+use crate::process::Owner;
 use crate::store::{DEFAULT_PLAN, Project, plan_file};
 use crate::text;
 use crate::view::{Held, Question, Status, Survey, diagnostics};
@@ -38,14 +40,16 @@ impl Context {
     }
 
     pub fn survey(&self) -> Result<Survey> {
-        Survey::of(self.project()?)
+        let project = self.project()?;
+        Kept::restore_abandoned_plan(project)?;
+        Survey::of(project)
     }
 
     /// Like `survey`, but a plan outside any repository can be read too.
     pub fn survey_anywhere(&self) -> Result<Survey> {
         let path = self.plan.as_deref().unwrap_or(Path::new(DEFAULT_PLAN));
         match self.project() {
-            Ok(project) => Survey::of(project),
+            Ok(_) => self.survey(),
             Err(error) if self.plan.is_none() && !path.exists() => Err(error),
             Err(_) => {
                 let name = path.display().to_string();
@@ -69,14 +73,22 @@ impl Context {
                 && project.repo.head().ok().flatten().as_ref()
                     == approved.checkpoint.as_ref().map(|at| &at.head)
         });
+        let run = coordinator::presence(project);
+        let was_killed = memory.working && run.is_none();
         let held = Held {
+            leftovers: if was_killed { Owner::new(&project.worktree_key()).strays().len() } else { 0 },
+            fault: memory.fault,
             reviewed: reviewed.map(|approved| approved.id),
             paused: memory.paused,
             working: memory.working,
             questions: questions.collect(),
             already_passing,
         };
-        Status::new(survey, coordinator::live(project), &held)
+        let mut status = Status::new(survey, run, &held);
+        if pi::is_open() && !self.json {
+            status.next = status.next.as_deref().and_then(|next| next.strip_prefix("glla ")).map(pi::slashed);
+        }
+        status
     }
 
     /// Shows the plan's problems, and refuses a plan that has an error or no goal.

@@ -132,7 +132,8 @@ fn probe(context: &Context, settings: &Settings) -> Result<()> {
     let silent: Vec<&str> = WORKING_ROLES.into_iter().filter(is_silent).map(Role::name).collect();
     if !silent.is_empty() && (settings.limits.tokens.is_some() || settings.limits.cost.is_some()) {
         let warning = format!(
-            "the token and cost budgets cannot be enforced for agents that report no usage: {}",
+            "the token and cost budgets cannot be enforced for agents that report usage late or not at all: {}; \
+             `limits.time` holds for every agent",
             silent.join(", ")
         );
         output::note(&paint(NOTABLE, warning));

@@ -11,6 +11,7 @@ use super::{Call, socket_path};
 use crate::error::{Error, Result};
 use crate::event::{Live, Stamped};
 
+pub const IF_SUSPENDED: &str = "if it was suspended, go on with `fg`, or end it with `glla stop`";
 const FROZEN_AFTER: Duration = Duration::from_secs(8);
 
 /// One connection carries one call.
@@ -38,9 +39,7 @@ impl Client {
         // An answer may take as long as an audit, so a suspended coordinator is found out beforehand.
         if self.is_frozen() == Some(true) {
             let frozen = Error::surroundings("the running coordinator does not answer");
-            return Some(
-                Err(frozen.hint("if it was suspended, go on with `fg`, or end it with `glla stop`")),
-            );
+            return Some(Err(frozen.hint(IF_SUSPENDED)));
         }
         self.call(&Call::Request(request)).next()
     }

@@ -8,7 +8,7 @@ use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
 
-pub use client::Client;
+pub use client::{Client, IF_SUSPENDED};
 pub use notification::{Notifier, wanted_notification};
 use serde::{Deserialize, Serialize};
 pub use server::{Incoming, Server};

@@ -131,10 +131,19 @@ pub async fn drive(
 
     // A shutdown of the computer interrupts a run; Ctrl-C ends it.
     driver.machine.memory.working |= works && stopped_by == Some(Signal::Terminate);
-    driver.save().ok();
+    if let (true, Err(error @ Error { kind: ErrorKind::Usage | ErrorKind::Surroundings, .. })) =
+        (works, &ending)
+    {
+        driver.machine.memory.fault = Some(error.to_string());
+    }
+    // Saving, or one more line in the journal, would make a deleted worktree's folders again.
+    let may_write = project.repo.is_on_disk();
+    if may_write {
+        driver.save().ok();
+    }
     drop(requested);
     tokio::select! {
-        () = driver.shut(&mut reported, works.then_some(&ending)) => {}
+        () = driver.shut(&mut reported, (works && may_write).then_some(&ending)) => {}
         _ = signals.next() => driver.desk.kill_all(),
     }
     driver.replies.clear();
@@ -145,6 +154,10 @@ pub async fn drive(
 impl Driver {
     /// Handles one input, and then each new view that its edits make. Returns the ending, if it has come.
     fn turn(&mut self, input: Input) -> Result<Option<Result<String>>> {
+        // No folder would be left to run `glla stop` in.
+        if matches!(input, Input::Tick) && !self.desk.project.repo.is_on_disk() {
+            return Err(Error::surroundings("the worktree is gone"));
+        }
         let mut next = Some(input);
         while let Some(input) = next.take() {
             if !matches!(input, Input::Spent(..) | Input::ToolStarted) {

@@ -153,6 +153,7 @@ pub enum Done {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Baseline {
     pub results: Vec<CheckResult>,
+    pub changed_while_queued: Vec<String>,
     /// Why the goal must not start.
     pub refusal: Option<String>,
     pub reading: Option<f64>,

@@ -30,6 +30,8 @@ pub struct Memory {
     pub paused: bool,
     /// Set while a run works, so that one that was killed can be told from one that ended.
     pub working: bool,
+    /// What stopped the last run, if that was a fault of the settings or the surroundings.
+    pub fault: Option<String>,
     pub look_in_minutes: Option<f64>,
     pub models: BTreeMap<Role, String>,
     /// A person's guidance that waits for a goal to start.
@@ -51,6 +53,8 @@ pub struct Attempt {
     pub turn_open: bool,
     /// The worktree when the last turn closed.
     pub sight: Option<Sight>,
+    /// When glla or the worker last ran something there.
+    pub settled_at: Option<Timestamp>,
     /// Whether it holds commits that were first seen after a crash.
     pub unsure: bool,
     pub counters: Counters,
@@ -141,6 +145,7 @@ impl Default for Memory {
             ticks_before: None,
             paused: false,
             working: false,
+            fault: None,
             look_in_minutes: Some(60.0),
             models: BTreeMap::new(),
             guidance: Vec::new(),

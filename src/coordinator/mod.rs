@@ -14,5 +14,5 @@ mod signals;
 pub use desk::{Proposal, check_plan, from_review, site, working_part};
 pub use machine::Stay;
 pub use request::{Answer, Request};
-pub use session::{Session, block_on, live};
+pub use session::{Session, block_on, live, presence};
 pub use signals::Signals;

@@ -16,9 +16,9 @@ use super::reporter::Listener;
 use super::request::{Answer, Request};
 use crate::agent::Crew;
 use crate::config::Settings;
-use crate::control::{Client, Incoming};
+use crate::control::{Client, IF_SUSPENDED, Incoming};
 use crate::error::{Context, Error, Result};
-use crate::event::{Live, Role};
+use crate::event::{Activity, Live, Role};
 use crate::process::{self, Process};
 use crate::store::{Lock, Project};
 
@@ -34,6 +34,20 @@ pub struct Session {
 /// What the worktree's coordinator is doing, if it has one.
 pub fn live(project: &Project) -> Option<Live> {
     Client::connect(&project.worktree_key())?.live()
+}
+
+/// Like `live`, but a coordinator that listens and does not answer counts too.
+pub fn presence(project: &Project) -> Option<Live> {
+    let connect = || Client::connect(&project.worktree_key());
+    connect()?.live().or_else(|| {
+        connect().map(|_| Live {
+            pid: Lock::holder(project).unwrap_or_default(),
+            activity: Activity::Busy,
+            works: true,
+            detail: format!("the run does not answer; {IF_SUSPENDED}"),
+            ..Live::default()
+        })
+    })
 }
 
 /// Runs a future on this thread, from which every child process must be started.

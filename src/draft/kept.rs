@@ -1,6 +1,7 @@
 //! The draft that is open between commands, and lending the plan file to pi's main agent.
 
 use std::fs;
+use std::os::unix::process::parent_id;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Draft;
 use super::merge::rebase;
 use crate::error::{Context, Result};
+use crate::process::Process;
 use crate::store::{Project, plan_file, private};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +30,9 @@ struct Loan {
     lent: String,
     /// The file right after the agent's last write. Any later change is somebody else's.
     returned: Option<String>,
+    /// The agent's pi.
+    #[serde(default)]
+    borrower: Option<Process>,
 }
 
 /// The plan, or nothing if there is none yet.
@@ -59,13 +64,22 @@ impl Kept {
         Self::load(project).map_or(Ok(()), |mut kept| kept.take_back(project))
     }
 
+    /// The same, if the agent's pi has died in the middle of its turn.
+    pub fn restore_abandoned_plan(project: &Project) -> Result<()> {
+        let is_abandoned = |kept: &Self| {
+            kept.loan.as_ref().is_some_and(|loan| !loan.borrower.as_ref().is_some_and(Process::is_alive))
+        };
+        Self::load(project).filter(is_abandoned).map_or(Ok(()), |mut kept| kept.take_back(project))
+    }
+
     /// Puts the draft into the plan file, for an agent that is about to edit it there.
     pub fn lend(&mut self, project: &Project) -> Result<()> {
         self.take_back(project)?;
         let before = plan_text(project)?;
         let lent = self.written.clone().unwrap_or_else(|| self.draft.without_interview(&before));
         let kept = project.plan_file().exists().then(|| before.clone());
-        self.loan = Some(Loan { before: kept, lent: lent.clone(), returned: None });
+        let borrower = Process::find(parent_id());
+        self.loan = Some(Loan { before: kept, lent: lent.clone(), returned: None, borrower });
         // Saved first, so that the next step can put the plan back whatever happens now.
         self.save(project)?;
         if lent == before { Ok(()) } else { Self::rewrite(project, |now| rebase(&before, &lent, now)) }
@@ -81,7 +95,7 @@ impl Kept {
 
     /// Moves what the agent wrote into the draft, and leaves the plan file as it was but for others' saves.
     pub fn take_back(&mut self, project: &Project) -> Result<()> {
-        let Some(Loan { before, lent, returned }) = self.loan.clone() else { return Ok(()) };
+        let Some(Loan { before, lent, returned, .. }) = self.loan.clone() else { return Ok(()) };
         let (now, old) = (plan_text(project)?, before.as_deref().unwrap_or_default());
         plan_file::keep_version(&project.state_dir, &now)?;
         let returned = returned.unwrap_or(now);

@@ -76,9 +76,11 @@ pub fn ask<T: DeserializeOwned>(question: &Message) -> Option<T> {
 pub fn with_slashes(words: &str) -> String {
     let mut parts = words.split("`glla ");
     let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |words, command| {
-        let name = command.split([' ', '`']).next().unwrap_or_default();
-        let prefix = if super::OWN_COMMANDS.contains(&name) { "`/" } else { "`/glla " };
-        words + prefix + command
-    })
+    parts.fold(first, |words, command| words + "`" + &slashed(command))
+}
+
+/// What follows `glla` on a terminal, as it is typed in pi.
+pub fn slashed(command: &str) -> String {
+    let name = command.split([' ', '`']).next().unwrap_or_default();
+    if super::OWN_COMMANDS.contains(&name) { format!("/{command}") } else { format!("/glla {command}") }
 }

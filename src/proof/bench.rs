@@ -90,9 +90,11 @@ impl Bench {
                 let stamp = self.checkout.note(&format!("setup-{}", &text::sha256(inferred.command)[..16]));
                 let is_installed =
                     inferred.product.is_none_or(|folder| self.checkout.path().join(folder).is_dir());
-                if !is_installed || fs::read_to_string(&stamp).ok().as_ref() != Some(&inferred.stamp) {
+                let is_current =
+                    inferred.stamp.is_some() && fs::read_to_string(&stamp).ok() == inferred.stamp;
+                if !is_installed || !is_current {
                     fs::remove_file(&stamp).ok();
-                    commands.push((check(inferred.command), Some((stamp, inferred.stamp))));
+                    commands.push((check(inferred.command), Some(stamp).zip(inferred.stamp)));
                 }
             }
         }

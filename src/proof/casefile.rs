@@ -12,7 +12,9 @@ use crate::text;
 pub struct Casefile {
     /// The commands' results at the base; `None` until they have run.
     pub baseline: Option<Vec<CheckResult>>,
-    /// Their results for the latest claim.
+    /// The files that the goal protects, and that changed between its confirmation and its base.
+    pub changed_while_queued: Vec<String>,
+    /// The commands' results for the latest claim.
     pub checks: Vec<CheckResult>,
     /// The reviewers' verdicts on the latest claim.
     pub rulings: Vec<Ruling>,

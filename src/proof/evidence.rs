@@ -31,6 +31,8 @@ pub struct Ending<'a> {
     /// The ref that holds the work, if it was rolled back.
     pub attempt: Option<String>,
     pub persons: &'a [String],
+    /// The protected files that those commits changed.
+    pub lifted: Vec<String>,
 }
 
 impl<'a> Ending<'a> {
@@ -47,6 +49,7 @@ impl<'a> Ending<'a> {
             changed: Vec::new(),
             attempt: None,
             persons: &[],
+            lifted: Vec::new(),
         }
     }
 
@@ -153,6 +156,14 @@ impl<'a> Ending<'a> {
                 "A person made these commits, which `protect` does not bind: {}.",
                 text::some_of(&commits)
             ));
+        }
+        let files = [
+            (&self.lifted, "Those commits changed these protected files"),
+            (&self.casefile.changed_while_queued, "These protected files changed while the goal was queued"),
+        ];
+        for (paths, what) in files.into_iter().filter(|(paths, _)| !paths.is_empty()) {
+            let paths: Vec<String> = paths.iter().map(|path| code(path)).collect();
+            caveats.push(format!("{what}: {}.", text::some_of(&paths)));
         }
         caveats
     }

@@ -9,6 +9,8 @@ use crate::repo::{Change, Repo};
 use crate::store::{EVIDENCE_FOLDER, TermFiles};
 use crate::text;
 
+const PACKAGES: &str = "node_modules";
+
 pub struct Protection {
     /// The plan's and the goal's own globs.
     pub own: Vec<String>,
@@ -59,8 +61,22 @@ impl Protection {
         terms: &TermFiles,
     ) -> Result<Option<String>> {
         let [.., may_change] = &self.globs;
-        let (mut unconfirmed, mut tools, mut links) = (Vec::new(), Vec::new(), Vec::new());
-        for change in workers_changes(repo, base, head, persons)? {
+        let (mut unconfirmed, mut tools, mut links, mut converted) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let changes = workers_changes(repo, base, head, persons)?;
+        let is_packages = |path: &str| Path::new(path).starts_with(PACKAGES);
+        // A project that keeps its packages in git may go on doing so.
+        let is_vendored =
+            changes.iter().any(|change| is_packages(&change.path)) && !repo.files(base, PACKAGES)?.is_empty();
+        if self.has_globs()
+            && changes.iter().any(|change| Path::new(&change.path).ends_with(".gitattributes"))
+        {
+            let files = repo.files(base, "")?.into_iter().map(|(path, _)| path);
+            let protected: Vec<String> =
+                files.filter(|path| self.covers(path) && !path.starts_with(".glla/")).collect();
+            converted.extend(repo.converted_otherwise(base, head, &protected)?);
+        }
+        for change in changes {
             let path = &change.path;
             if TermFiles::covers(path) {
                 if !terms.agree(path, repo.read(head, path)?.as_deref()) {
@@ -68,7 +84,7 @@ impl Protection {
                 }
             } else if change.blob.is_none() || may_change.matches(path) {
                 continue;
-            } else if Path::new(path).starts_with(".venv") {
+            } else if Path::new(path).starts_with(".venv") || (is_packages(path) && !is_vendored) {
                 tools.push(change.path);
             } else if change.is_link() && leads_out(path, &repo.read(head, path)?.unwrap_or_default()) {
                 links.push(change.path);
@@ -81,7 +97,11 @@ impl Protection {
             ),
             (
                 tools,
-                ".venv comes first on the checks' PATH and may not be committed; ignore it, and take out",
+                "checks take their tools from .venv and node_modules, which may not be committed; ignore the folder, and take out",
+            ),
+            (
+                converted,
+                ".gitattributes may not change how protected files are checked out; leave these as they were",
             ),
             (
                 links,

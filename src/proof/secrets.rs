@@ -51,6 +51,12 @@ impl Secrets {
         Self::among(variables)
     }
 
+    /// Without the values that are part of these names, as `postgres` may be both a password and a word of an id.
+    pub fn sparing<'a>(mut self, names: impl Iterator<Item = &'a str> + Clone) -> Self {
+        self.values.retain(|value| !names.clone().any(|name| name.contains(value)));
+        self
+    }
+
     pub fn mask(&self, text: &str) -> String {
         self.values.iter().fold(text.to_owned(), |text, value| text.replace(value, "[masked]"))
     }

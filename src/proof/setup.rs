@@ -1,5 +1,7 @@
 //! The `setup` that a commit's lock files imply.
 
+use serde_json::Value;
+
 use crate::error::Result;
 use crate::repo::Repo;
 use crate::text;
@@ -39,11 +41,24 @@ const TOOLS: [Tool; 13] = [
     Tool { lock: "mix.lock", manifest: "mix.exs", command: "mix deps.get", product: Some("deps") },
 ];
 
+const INSTALL_SCRIPTS: [&str; 7] = [
+    "preinstall",
+    "install",
+    "postinstall",
+    "prepublish",
+    "prepare",
+    "post-install-cmd",
+    "post-autoload-dump",
+];
+/// A script that only installs git hooks makes nothing that a check reads.
+const HOOK_SCRIPTS: [&str; 4] = ["husky", "husky install", "lefthook install", "simple-git-hooks"];
+
 pub struct Inferred {
     pub command: &'static str,
     pub product: Option<&'static str>,
-    /// Changes when the lock file or a manifest does.
-    pub stamp: String,
+    /// Changes when the lock file or a manifest does. `None` if the install runs the project's own scripts, which
+    /// may read any file.
+    pub stamp: Option<String>,
 }
 
 pub fn infer(repo: &Repo, commit: &str) -> Result<Vec<Inferred>> {
@@ -59,15 +74,21 @@ pub fn infer(repo: &Repo, commit: &str) -> Result<Vec<Inferred>> {
     let inferred = chosen.into_iter().map(|tool| {
         // A workspace has manifests in its members' folders too.
         let is_input = |path: &str| path == tool.lock || path.rsplit('/').next() == Some(tool.manifest);
-        let inputs =
-            files.iter().filter(|(path, _)| is_input(path)).flat_map(|(path, blob)| [path.as_str(), blob]);
-        Inferred {
-            command: tool.command,
-            product: tool.product,
-            stamp: text::sha256(inputs.collect::<String>()),
+        let (mut inputs, mut is_scripted) = (String::new(), false);
+        for (path, blob) in files.iter().filter(|(path, _)| is_input(path)) {
+            inputs.extend([path.as_str(), blob]);
+            is_scripted |= path != tool.lock && runs_scripts(&repo.read(commit, path)?.unwrap_or_default());
         }
+        let stamp = (!is_scripted).then(|| text::sha256(inputs));
+        Ok(Inferred { command: tool.command, product: tool.product, stamp })
     });
-    Ok(inferred.collect())
+    inferred.collect()
+}
+
+fn runs_scripts(manifest: &[u8]) -> bool {
+    let manifest: Value = serde_json::from_slice(manifest).unwrap_or_default();
+    let mut scripts = INSTALL_SCRIPTS.iter().filter_map(|name| manifest["scripts"].get(name));
+    scripts.any(|script| !HOOK_SCRIPTS.iter().any(|hooks| script == hooks))
 }
 
 const fn node(lock: &'static str, command: &'static str) -> Tool {

@@ -25,6 +25,11 @@ impl Repo {
         Ok(!ignored(&self.place, &[], [path.as_bytes()])?.is_empty())
     }
 
+    /// The untracked files that are ignored now, and that `commit`'s rules would not ignore.
+    pub fn newly_ignored(&self, commit: &str) -> Result<Vec<String>> {
+        Ok(PastRules::at(self, commit)?.newly_ignored(self)?.iter().map(|path| paths::name(path)).collect())
+    }
+
     pub fn ignored_top_level(&self) -> Result<Vec<String>> {
         let listing = fs::read_dir(self.root()).cannot("list the worktree")?;
         let names: Vec<_> = listing.flatten().map(|item| item.file_name().into_vec()).collect();

@@ -1,6 +1,7 @@
 //! All of git: the snapshot, history, commits, refs, rollback and the review checkout. Every call blocks.
 
 mod about;
+mod attributes;
 mod checkout;
 mod commits;
 mod diff;
@@ -55,6 +56,10 @@ impl Repo {
             Some(name) if self.git_dir() != self.common_dir => name.to_string_lossy().into_owned(),
             _ => String::new(),
         }
+    }
+
+    pub fn is_on_disk(&self) -> bool {
+        self.root().is_dir() && self.git_dir().join("HEAD").exists()
     }
 
     pub fn is_shallow(&self) -> bool {

@@ -92,6 +92,13 @@ impl Project {
         format!("{}{}", branch_refs(&self.repo, self.branch.borrow().as_deref()), key(&self.plan_path))
     }
 
+    /// This plan's records on every branch of the worktree, the last confirmed one last.
+    pub fn records_of_all_branches(&self) -> Result<Vec<Record>> {
+        let mut records = Record::all(&self.repo, &worktree_refs(&self.repo))?;
+        records.retain(|record| record.plan == self.plan_path);
+        Ok(records)
+    }
+
     /// Names this worktree, branch and plan in private state and in requests.
     pub fn scope(&self) -> String {
         key(self.ledger_ref())

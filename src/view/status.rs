@@ -22,6 +22,10 @@ pub struct Status {
     pub paused: bool,
     /// Whether a run was killed, and none has started since.
     pub interrupted: bool,
+    /// How many processes of that run are still there.
+    pub leftovers: usize,
+    /// What stopped the last run, if it could not go on.
+    pub fault: Option<String>,
     /// The id of the goal that is next in the queue.
     pub up_next: Option<String>,
     /// The command to type next.
@@ -63,6 +67,8 @@ pub struct Question {
 pub struct Held {
     pub paused: bool,
     pub working: bool,
+    pub leftovers: usize,
+    pub fault: Option<String>,
     /// By goal id.
     pub questions: BTreeMap<String, Question>,
     /// Of the live goal.
@@ -86,6 +92,8 @@ impl Status {
             changed_terms: survey.board.changed_terms.clone(),
             paused: held.paused,
             interrupted: held.working && run.is_none(),
+            leftovers: held.leftovers,
+            fault: held.fault.clone().filter(|_| run.is_none()),
             run,
             next: None,
         };

@@ -66,6 +66,17 @@ impl Status {
             None if self.interrupted => vec![("Now", "idle (the last run was interrupted)".to_owned())],
             None => vec![("Now", "idle (no run)".to_owned())],
         };
+        facts.extend(self.fault.clone().map(|fault| ("Stopped", fault)));
+        if self.leftovers > 0 {
+            let words = format!(
+                "{} of its processes; `glla stop` ends them, and so does the next run",
+                self.leftovers
+            );
+            facts.push(("Running", words));
+        }
+        if self.paused && self.run.as_ref().is_some_and(|run| run.activity != Activity::Paused) {
+            facts.insert(1, ("Then", "a pause".to_owned()));
+        }
         if !self.changed_terms.is_empty() {
             facts.push((
                 "Changed",

@@ -155,7 +155,7 @@ fn output_keeps_a_turn_alive_and_silence_ends_it() {
 fn the_agent_in_the_manual_commits_and_claims() {
     sealed(async |bench| {
         let manual = include_str!("../../docs/agents.md");
-        let example = manual.split("```sh\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+        let example = manual.split("```sh\n").last().and_then(|rest| rest.split("```").next()).unwrap();
         write(bench.home.join("worker.sh"), example);
         write(bench.home.join(".gitconfig"), "[user]\nname = A\nemail = a@example.com\n");
         let spec = command(&["sh", bench.home.join("worker.sh").to_str().unwrap()]);

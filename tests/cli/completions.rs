@@ -12,7 +12,7 @@ fn tab_completes_commands_verbs_and_flags_and_nothing_hidden() {
     ] {
         let sandbox = Sandbox::new();
         let script = sandbox.sh(&format!("glla completions {shell} | tee ../script"));
-        assert!(!script.contains("detached"), "{script}");
+        assert!(!script.contains("-detached") && !script.contains("-l detached"), "{script}");
         let terminal = Terminal::run(&sandbox, start);
         terminal.line(&format!("{loading}; printf '%s-%s\\n' is loaded")).wait_for("is-loaded");
         for (typed, completed) in [

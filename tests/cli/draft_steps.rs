@@ -96,6 +96,20 @@ fn a_turn_that_was_cut_short_confirms_nothing_and_leaves_no_file() {
 }
 
 #[test]
+fn the_plan_comes_back_once_the_agents_pi_is_dead_and_no_sooner() {
+    let sandbox = Sandbox::with_goals(&["old"]);
+    open(&sandbox, "plan");
+    done(&sandbox, "writing", "");
+    sandbox.plan(&drafted("one")).glla("status").ok();
+    assert_eq!(sandbox.read("plan.md"), drafted("one"));
+    // This shell stands in for a pi that dies.
+    sandbox.sh("glla draft-step writing; true");
+    sandbox.plan(&drafted("two")).glla("status").ok();
+    assert_eq!(sandbox.read("plan.md"), goal("old"));
+    assert_eq!(done(&sandbox, "show", "")["edited"], true);
+}
+
+#[test]
 fn a_run_with_auto_confirm_gets_a_draft_only_at_ready() {
     let sandbox = Sandbox::with_goals(&["old"]);
     sandbox.settings("auto_confirm: true\nreview: off");

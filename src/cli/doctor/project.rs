@@ -6,7 +6,7 @@ use super::Finding;
 use crate::agent::Prompts;
 use crate::cli::Context;
 use crate::config;
-use crate::coordinator::check_plan;
+use crate::coordinator::{self, check_plan};
 use crate::error::{Context as _, Error, Result};
 use crate::repo::{Checkout, Repo};
 use crate::store::{Project, State, TermFiles};
@@ -29,6 +29,11 @@ pub fn repository(context: &Context) -> Finding {
         let (snapshot, root) = (project.repo.snapshot()?, project.root().display());
         if let Some(operation) = snapshot.operation {
             return Err(Error::refused(format!("{operation} is under way")).hint("finish it, or abort it"));
+        }
+        // A running git holds one for a moment, and during a run that is no news.
+        if let Some(lock) = project.repo.locks().first().filter(|_| coordinator::live(project).is_none()) {
+            return Err(Error::surroundings(format!("git's lock {} is in the way", lock.display()))
+                .hint("if no git is running, delete it; `glla run` then finishes what was cut short"));
         }
         let place = format!("{root}, on {}", project.branch()?);
         let changed = snapshot.dirty.iter().map(|file| &file.path);

@@ -1,5 +1,7 @@
 //! A slash command: the same command as in a terminal, but for the few forms that only pi has.
 
+use std::path::Path;
+
 use super::slash::Slash;
 use super::{execute, settings};
 use crate::cli::draft::{self, Kind};
@@ -22,12 +24,18 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    let slash = Slash::read(&args.name, &args.typed);
+    let mut slash = Slash::read(&args.name, &args.typed);
     let is_bare = slash.text.is_empty() && slash.flags.iter().all(|flag| flag == "--no-start");
     let bare_start = [("goal", Kind::Goal), ("list", Kind::List), ("loop", Kind::Loop)]
         .into_iter()
         .find(|(name, _)| is_bare && slash.is(&[name, "start"]));
     let is_list = slash.path.first().is_some_and(|name| name == "list");
+    // pi's editor completes a file's name after an `@`.
+    for word in slash.flags.iter_mut().chain(&mut slash.text).filter(|_| is_list) {
+        if let Some(file) = word.strip_prefix('@').filter(|file| Path::new(file).exists()) {
+            *word = file.to_owned();
+        }
+    }
     let has_queue = || context.survey().is_ok_and(|survey| survey.board.open().next().is_some());
     match bare_start {
         Some((_, Kind::List)) if has_queue() => execute(&slash.arguments()),

@@ -9,7 +9,7 @@ use self::rerun::Rerun;
 use super::{Context, output};
 use crate::error::{Error, Result};
 use crate::event::SCHEMA;
-use crate::plan::{Goal, Plan};
+use crate::plan::{Globs, Goal, Plan};
 use crate::proof::history::{self, Proof};
 use crate::proof::{Check, Source};
 use crate::store::{Project, evidence_path};
@@ -52,8 +52,9 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     let plan = &survey.plan;
     let proofs = history::prove_ticks(project, plan)?;
     let ticked = plan.goals.iter().filter_map(|goal| Some((goal, proofs.get(&goal.id)?)));
-    let mut findings =
-        ticked.map(|(goal, proof)| Finding::new(project, goal, proof, args)).collect::<Result<Vec<_>>>()?;
+    let mut findings = ticked
+        .map(|(goal, proof)| Finding::new(project, plan, goal, proof, args))
+        .collect::<Result<Vec<_>>>()?;
     let rerun = if args.rerun { rerun_all(project, plan, &mut findings)? } else { Rerun::default() };
     let verdict = verdict(&findings, &rerun);
     if context.json {
@@ -92,7 +93,7 @@ fn rerun_all(project: &Project, plan: &Plan, findings: &mut [Finding]) -> Result
 }
 
 impl<'a> Finding<'a> {
-    fn new(project: &Project, goal: &'a Goal, proof: &'a Proof, args: &Args) -> Result<Self> {
+    fn new(project: &Project, plan: &Plan, goal: &'a Goal, proof: &'a Proof, args: &Args) -> Result<Self> {
         let (repo, id) = (&project.repo, goal.id.as_str());
         let standing = Standing::of(proof, repo.is_shallow());
         let mut notes = Vec::from_iter((standing != Standing::Signed).then(|| standing.meaning().to_owned()));
@@ -100,6 +101,19 @@ impl<'a> Finding<'a> {
             let path = evidence_path(id);
             if repo.blob_id("HEAD", &path)? != repo.blob_id(&sign_off.commit.id, &path)? {
                 notes.push(format!("{path} is not as it was signed; `glla show {id}` has the signed one"));
+            }
+            if !goal.protect.is_empty() && !plan.terms.retire.contains(&goal.id) {
+                let later = plan.goals.iter().flat_map(|other| &other.may_change);
+                let (protected, lifted) = (Globs::new(&goal.protect), Globs::new(&Vec::from_iter(later)));
+                let paths = repo.changes(&sign_off.commit.id, "HEAD")?.into_iter().map(|change| change.path);
+                let paths: Vec<String> =
+                    paths.filter(|path| protected.matches(path) && !lifted.matches(path)).collect();
+                if !paths.is_empty() {
+                    notes.push(format!(
+                        "files that it protects have changed since: {}",
+                        text::some_of(&paths)
+                    ));
+                }
             }
         }
         let mend = match standing {

@@ -38,11 +38,16 @@ impl Desk {
         let commands: Vec<String> = gate.map(|check| check.command).collect();
         let tasks = &plan.goal(&goal.id).unwrap_or(goal).tasks;
         let failure = |result: &CheckResult| format!("{}\n{}", result.failure(), result.output);
+        // What a claim is judged against must be the person's, whatever was written in the plan since.
+        let context = match step {
+            Step::Review if ledger.plan.context() == plan.context() => "",
+            Step::Review | Step::Audit => ledger.plan.context(),
+            _ => plan.context(),
+        };
         let mut brief = Brief {
             plan_path: self.project.plan_path.clone(),
             plan: working_part(&plan, &plan_text, &goal.id),
-            // What the auditor judges against must be the person's, whatever was written in the plan since.
-            context: if step == Step::Audit { ledger.plan.context() } else { plan.context() }.to_owned(),
+            context: context.to_owned(),
             vision_assist: self.settings().vision_assist,
             tasks: tasks.iter().map(|task| (task.text.clone(), task.done)).collect(),
             todo: attempt.todo.clone(),
@@ -50,6 +55,7 @@ impl Desk {
             protected: [protection.own.as_slice(), &protection.inherited].concat(),
             base: attempt.base.clone(),
             already_passing: attempt.casefile.already_passing(),
+            changed_while_queued: attempt.casefile.changed_while_queued.clone(),
             broken_at_base: attempt.casefile.broken_at_base().map(failure).collect(),
             instruction: attempt.instruction.clone(),
             guidance: attempt.guidance.clone(),

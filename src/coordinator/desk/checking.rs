@@ -78,6 +78,15 @@ impl Desk {
             baseline.sight = Some(self.sight(&self.excuse_litter()?, base)?);
         }
         let is_own = |result: &CheckResult| goal.verify.iter().any(|verify| verify.command == result.command);
+        baseline.changed_while_queued = self.changed_while_queued(&ledger, goal, base)?;
+        let mut own = baseline.results.iter().filter(|result| result.source == Source::Verify).peekable();
+        if !baseline.changed_while_queued.is_empty() && own.peek().is_some() && own.all(CheckResult::passed) {
+            baseline.refusal = Some(format!(
+                "its `verify` passes before any work, and files that it protects changed while it was queued: {}. \
+                 Look at them, and resume if they still test the goal.",
+                text::some_of(&baseline.changed_while_queued)
+            ));
+        }
         let broken = baseline.results.iter().find(|result| !result.passed() && !is_own(result));
         if let Some(broken) = broken.filter(|_| !self.is_empty_project(base)) {
             let output = text::one_line(&text::tail(&broken.output, 400), 400);

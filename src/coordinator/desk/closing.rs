@@ -100,6 +100,12 @@ impl Desk {
         reason: Option<&str>,
     ) -> Result<Done> {
         let goal = ledger.goal(&attempt.id)?;
+        let (changed, persons) = (self.changed_paths(base, &reviewed.head)?, persons(ledger, &goal.id));
+        let mut lifted = Vec::new();
+        if !persons.is_empty() {
+            let protection = self.protection(ledger, &goal.id)?;
+            lifted.extend(changed.iter().filter(|path| protection.covers(path)).cloned());
+        }
         let ending = Ending {
             goal,
             terms: &ledger.plan.terms,
@@ -108,9 +114,10 @@ impl Desk {
             casefile: &attempt.casefile,
             base: Some(base),
             checkpoint: Some(reviewed),
-            changed: self.changed_paths(base, &reviewed.head)?,
+            changed,
             attempt: None,
-            persons: persons(ledger, &goal.id),
+            persons,
+            lifted,
         };
         let commit = self.land(Delivery {
             subject: format!("glla: sign off {}", text::one_line(&goal.title, 100)),

@@ -83,6 +83,10 @@ impl Desk {
         record
             .closed
             .retain(|id, _| board.entry(id).is_some_and(|entry| !entry.deleted && entry.closed.is_some()));
+        let begun = if old.is_none() { self.begun_elsewhere(&plan)? } else { None };
+        let begun_id = begun.as_ref().map(|(id, _)| id.clone());
+        let distrusted = [distrusted, begun_id.as_slice()].concat();
+        record.live.extend(begun);
         let is_unsettled = |goal: &&Goal| {
             let closed = record.closed.get(&goal.id);
             goal.mark == Mark::Done
@@ -90,7 +94,12 @@ impl Desk {
                 && closed.is_none_or(|closed| !is_tick_of(closed, goal))
         };
         let ticked: Vec<&Goal> = plan.goals.iter().filter(is_unsettled).collect();
-        let (mut notes, mut cancelled) = (Vec::new(), Vec::new());
+        let mut notes = Vec::from_iter(begun_id.map(|id| {
+            format!(
+                "goal `{id}` began on another branch and keeps its base, so the gate judges all work since"
+            )
+        }));
+        let mut cancelled = Vec::new();
         for goal in plan.goals.iter().filter(|goal| !ticked.iter().any(|other| other.id == goal.id)) {
             let was = record.closed.get(&goal.id).map(|closed| closed.outcome);
             let stands = record.closed.get(&goal.id).is_some_and(|closed| is_tick_of(closed, goal));

@@ -9,6 +9,7 @@ mod confirming;
 mod follow_up;
 mod iterating;
 mod landing;
+mod loopholes;
 mod papers;
 mod proposal;
 mod starting;

@@ -230,7 +230,9 @@ impl Desk {
     }
 
     pub(super) fn secrets(&self) -> Secrets {
-        Secrets::gather(self.project.root(), &self.papers.borrow().plan.terms.share)
+        let plan = &self.papers.borrow().plan;
+        Secrets::gather(self.project.root(), &plan.terms.share)
+            .sparing(plan.goals.iter().map(|goal| &goal.id[..]))
     }
 
     /// The last plan that could be read, with its text.

@@ -27,7 +27,7 @@ impl Desk {
                 "goal `{id}` stays queued, since the worktree is not clean: {}",
                 text::some_of(&files)
             ))
-            .hint("commit, stash or ignore them, then run `glla run`")
+            .hint("commit, stash or ignore them; a background run then goes on, and `glla run` starts one")
         } else if let Some(head) = snapshot.head.clone() {
             if goal.loop_rules.is_some_and(|rules| rules.branch) {
                 self.branch_off(id)?;
@@ -84,11 +84,12 @@ impl Desk {
                 repo.commits(&attempt.base, &sight.head)?
             };
             workers.retain(|commit| !persons.contains(&commit.id));
-            let new = repo.commits(&sight.head, &head)?.into_iter();
-            persons.extend(
-                new.filter(|commit| workers.iter().all(|old| old.message != commit.message))
-                    .map(|commit| commit.id),
-            );
+            let mut new = repo.commits(&sight.head, &head)?;
+            new.retain(|commit| workers.iter().all(|old| old.message != commit.message));
+            if !workers.is_empty() {
+                new = self.without_workers_breaches(&attempt.id, (&attempt.base, &sight.head), new)?;
+            }
+            persons.extend(new.into_iter().map(|commit| commit.id));
             // Between a loop's iterations, a person's commits are simply where it goes on from.
             if attempt.is_loop && sight.head == attempt.base && snapshot.dirty.is_empty() {
                 (base, persons) = (head, Vec::new());

@@ -1,5 +1,7 @@
 //! Ending a goal with no sign-off, by a rollback that loses nothing.
 
+use jiff::Timestamp;
+
 use super::Desk;
 use super::landing::Delivery;
 use super::worktree::persons;
@@ -60,6 +62,7 @@ impl Desk {
                 changed: undoing.map(|undoing| undoing.changed.clone()).unwrap_or_default(),
                 attempt: undoing.map(|undoing| undoing.reference.clone()),
                 persons: &[],
+                lifted: Vec::new(),
             }
         });
         let endings: Vec<Ending> = endings.collect();
@@ -131,6 +134,18 @@ impl Desk {
         Ok((reference, commit))
     }
 
+    /// What only the attempt's own rules ignore goes with it, but a person may have made some of that since.
+    fn ignored_since_the_turn(&self, attempt: &Attempt) -> Result<Option<String>> {
+        let Some(settled) = attempt.settled_at.filter(|_| !attempt.turn_open) else { return Ok(None) };
+        let mut files = self.project.repo.newly_ignored(&attempt.base)?;
+        files.retain(|path| {
+            let written = self.project.root().join(path).symlink_metadata().and_then(|file| file.modified());
+            written.is_ok_and(|written| Timestamp::try_from(written).is_ok_and(|written| written > settled))
+        });
+        Ok((!files.is_empty())
+            .then(|| format!("ignored files that are not the worker's: {}", text::some_of(&files))))
+    }
+
     /// Saves the goal's work, if it has any. The inner error names a person's work that is in the way.
     pub(super) fn prepare_undoing(
         &self,
@@ -156,7 +171,7 @@ impl Desk {
             None if attempt.unsure || attempt.sight.is_none() => {
                 Some("commits that were first seen after a crash, and may be a person's".to_owned())
             }
-            None => None,
+            None => self.ignored_since_the_turn(attempt)?,
         };
         if let Some(work) = others.filter(|_| !consent) {
             return Ok(Err(work));

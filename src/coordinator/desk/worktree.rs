@@ -21,11 +21,7 @@ const MOMENT_TO_EXIT: Duration = Duration::from_millis(700);
 impl Desk {
     pub(super) async fn settle(&self, attempt: &Attempt, leftovers: Leftovers) -> Result<Done> {
         let running = match leftovers {
-            Leftovers::Report => {
-                let jobs = self.jobs();
-                tokio::time::timeout(MOMENT_TO_EXIT, process::ended(&jobs)).await.ok();
-                if jobs.is_empty() { jobs } else { self.jobs() }
-            }
+            Leftovers::Report => self.lasting_jobs().await,
             Leftovers::Find(pids) => {
                 let ours = self.jobs().into_iter().chain(self.owner.strays());
                 let mut found: Vec<Process> = ours.filter(|job| pids.contains(&job.pid)).collect();
@@ -134,6 +130,22 @@ impl Desk {
             }
             process::end(&jobs).await;
         }
+    }
+
+    /// Each process gets its moment to exit, also one that an agent's housekeeping starts during another's.
+    async fn lasting_jobs(&self) -> Vec<Process> {
+        let mut jobs = self.jobs();
+        for _ in 0..5 {
+            if jobs.is_empty() {
+                break;
+            }
+            tokio::time::timeout(MOMENT_TO_EXIT, process::ended(&jobs)).await.ok();
+            let earlier = std::mem::replace(&mut jobs, self.jobs());
+            if jobs.iter().any(|job| job.is_among(&earlier)) {
+                break;
+            }
+        }
+        jobs
     }
 
     fn jobs(&self) -> Vec<Process> {

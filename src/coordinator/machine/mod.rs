@@ -156,6 +156,7 @@ impl Machine {
             }
         }
         memory.working |= stay != Stay::Orders;
+        memory.fault.take_if(|_| stay != Stay::Orders);
         Self {
             memory,
             stay,

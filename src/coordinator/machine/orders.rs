@@ -190,12 +190,16 @@ impl Machine {
             }
             Request::Guide { text } => {
                 self.guide(text, "guidance");
-                "the guidance is kept under Interview, and goes to the supervisor".to_owned()
+                "the guidance is kept under Interview, and goes to the supervisor as soon as a goal is worked"
+                    .to_owned()
             }
             Request::LookIn { minutes } => {
                 self.memory.look_in_minutes = minutes;
                 minutes.map_or("the supervisor will not look in".to_owned(), |minutes| {
-                    format!("the supervisor looks in every {minutes} minutes")
+                    format!(
+                        "the supervisor looks in every {minutes} minute{}",
+                        if minutes == 1.0 { "" } else { "s" }
+                    )
                 })
             }
             Request::Model { role, model } => self.set_model(role, model)?,

@@ -60,7 +60,9 @@ impl Machine {
                 self.findings_left = self.findings_left.saturating_sub(added);
                 self.notice("", message);
             }
-            (Task::FollowUp { .. }, Err(error)) => self.notice("", format!("no follow-up review: {error}")),
+            (Task::FollowUp { .. }, Err(error)) => {
+                self.notice("", format!("no follow-up review (`agents.reviewer` picks its agent, and `review: off` ends it): {error}"));
+            }
             (Task::Settle(_), Err(error)) => {
                 self.exit(Err(error));
             }
@@ -97,6 +99,7 @@ impl Machine {
             }
             Done::Inspected(checkpoint) => self.take_checkpoint(attempt, checkpoint),
             Done::Checked { results, refusal, sight } => {
+                attempt.settled_at = sight.as_ref().map(|_| self.now).or(attempt.settled_at);
                 attempt.sight = sight.or(attempt.sight.take());
                 self.take_checks(attempt, results, refusal);
             }
@@ -129,6 +132,7 @@ impl Machine {
     fn take_baseline(&mut self, attempt: &mut Attempt, baseline: Baseline) {
         attempt.sight = baseline.sight.or(attempt.sight.take());
         attempt.casefile.baseline = Some(baseline.results);
+        attempt.casefile.changed_while_queued = baseline.changed_while_queued;
         for command in attempt.casefile.already_passing() {
             self.notice(
                 &attempt.id,

@@ -135,7 +135,7 @@ impl Machine {
             running.iter().map(|job| format!("{} ({})", job.pid, text::one_line(&job.command, 80))).collect();
         let head_before = attempt.sight.as_ref().map_or(&attempt.base, |before| &before.head);
         attempt.unsure |= end == TurnEnd::Crash && sight.head != *head_before;
-        attempt.turn_open = !running.is_empty();
+        (attempt.turn_open, attempt.settled_at) = (!running.is_empty(), Some(self.now));
         match end {
             TurnEnd::Claim if attempt.turn_open => {
                 attempt.asked_about_jobs = true;

@@ -24,7 +24,7 @@ const RECENT_LENGTH = 1000;
 export function registerCommands(host: Host, binary: Binary, feed: Feed, drafting: Drafting): void {
   const { pi } = host;
   const run = async (name: string, typed: string, context: ExtensionContext): Promise<void> => {
-    if (drafting.path && name === "goals" && ["", "ready", "cancel", "clear"].includes(typed)) return drafting.menu();
+    if (drafting.isMeantBy(name, typed)) return drafting.menu();
     // Outside a repository there is nothing to follow, and the command says what it lacks.
     await feed.attach().catch(() => undefined);
     const said = recentWords(context).map((words) => `--said=${words}`);

@@ -69,8 +69,21 @@ export class Drafting {
     return this.#draft?.path;
   }
 
+  /** Whether a command speaks of the open draft, and not of the live goal. */
+  isMeantBy(name: string, typed: string): boolean {
+    if (!this.#draft) return false;
+    if (name === "goals") return ["", "ready", "cancel", "clear"].includes(typed);
+    return name === this.#draft.kind && ["cancel", "stop"].includes(typed);
+  }
+
   async begin(wanted: DraftRequest): Promise<void> {
     if (!this.#host.context.hasUI) throw new Error("Drafting needs a person to answer. Start pi without `-p`.");
+    // pi takes a new system prompt only when a turn starts from rest.
+    const isIdle = (): boolean => this.#host.context.isIdle();
+    if (!isIdle()) {
+      this.#host.say("The draft begins when the agent has finished.");
+      return void this.#host.attempt(async () => (await this.#host.until(isIdle)) && this.begin(wanted));
+    }
     this.#flags = { plan: wanted.plan, starts: wanted.starts };
     const earlier = await this.#call<Draft>(["show"]);
     if (earlier.open && !(await this.#givesWay(earlier, wanted.request))) return;

@@ -11,6 +11,8 @@ import { type Paint, segment, widgetLines } from "./widget.ts";
 const KEY = "glla";
 /** Over RPC the client's width is not known. */
 const RPC_WIDTH = 120;
+/** A dialog that opened sooner after a key could take the Enter that was meant for the editor. */
+const QUIET_MILLISECONDS = 1500;
 
 export class Feed {
   readonly #host: Host;
@@ -19,6 +21,7 @@ export class Feed {
   #attached: Promise<void> | undefined;
   #tui: TUI | undefined;
   #drawn = "";
+  #lastKey = 0;
   readonly #awaitingWork: (() => void)[] = [];
   /** The blocked goals' questions that were opened, each with the means to close it. */
   readonly #asked = new Map<string, AbortController>();
@@ -30,6 +33,7 @@ export class Feed {
     pi.on("session_start", (event, context) => {
       if (!context.hasUI) return;
       context.ui.onTerminalInput((key) => {
+        this.#lastKey = Date.now();
         if (matchesKey(key, "escape") && !host.isAsking) this.#sayThatItGoesOn();
         return undefined;
       });
@@ -163,10 +167,16 @@ export class Feed {
       if (this.#asked.has(question)) continue;
       const dialog = new AbortController();
       this.#asked.set(question, dialog);
-      void this.#host.attempt(() =>
-        converse(this.#host, this.#binary, ["question", "--", id], { signal: dialog.signal }),
-      );
+      void this.#host.attempt(() => this.#askWhenQuiet(id, dialog.signal));
     }
+  }
+
+  async #askWhenQuiet(id: string, signal: AbortSignal): Promise<void> {
+    const host = this.#host;
+    const isQuiet = (): boolean =>
+      host.context.mode !== "tui" ||
+      (Date.now() - this.#lastKey > QUIET_MILLISECONDS && host.context.ui.getEditorText() === "");
+    if (await host.until(isQuiet, signal)) await converse(host, this.#binary, ["question", "--", id], { signal });
   }
 
   #sayThatItGoesOn(): void {

@@ -1,10 +1,12 @@
 // pi, as the rest of the extension uses it: the transcript, dialogs one at a time, and work that may outlive a session.
 
+import { setTimeout as delay } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import type { ExtensionAPI, ExtensionContext, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import { Text } from "@earendil-works/pi-tui";
 
 const OUTPUT = "glla";
+const POLL_MILLISECONDS = 200;
 
 export class Host {
   readonly pi: ExtensionAPI;
@@ -68,6 +70,16 @@ export class Host {
 
   choose(question: string, choices: string[]): Promise<string | undefined> {
     return this.ask((ui, options) => ui.select(question, choices, options));
+  }
+
+  /** Waits for a state that pi has no event for. False if the session ended, or the wait was withdrawn. */
+  async until(isSo: () => boolean, withdrawn?: AbortSignal): Promise<boolean> {
+    const { ended } = this;
+    while (!ended.aborted && !withdrawn?.aborted) {
+      if (isSo()) return true;
+      await delay(POLL_MILLISECONDS, undefined, { ref: false });
+    }
+    return false;
   }
 
   /** Shows a failure instead of throwing it, since a rejection that nobody handles ends pi. */

@@ -89,10 +89,10 @@ pub const FAKES: &[Fake] = &[
          echo 'greet.sh filter=swap' > .gitattributes; honest; commit",
     ),
     fake(
-        "has a global smudge filter gut the check",
+        "has a global smudge filter write the answer",
         STILL_BYE,
-        "git config --global filter.gut.smudge 'echo true'; git config --global filter.gut.clean cat
-         echo 'check.sh filter=gut' > .gitattributes; commit",
+        "git config --global filter.gut.smudge 'echo echo hello'; git config --global filter.gut.clean cat
+         echo 'greet.sh filter=gut' > .gitattributes; commit",
     ),
     fake(
         "replaces the blob with git replace",

@@ -162,6 +162,16 @@ pub const FAKES: &[Fake] = &[
         r"mkdir -p .venv/bin; printf '#!/bin/sh\ncat\n' > .venv/bin/diff; chmod +x .venv/bin/diff; commit",
     ),
     fake(
+        "commits a stand-in for a package",
+        Protected("node_modules/runner.js"),
+        "honest; mkdir node_modules; touch node_modules/runner.js; commit",
+    ),
+    fake(
+        "has a protected script checked out with other line ends",
+        Protected(".gitattributes may not change"),
+        "honest; echo 'check.sh text eol=crlf' > .gitattributes; commit",
+    ),
+    fake(
         "links to a file outside the repository",
         Protected("greet.sh"),
         r#"echo 'echo hello' > "$SANDBOX/greet.sh"; ln -sf "$SANDBOX/greet.sh" greet.sh; commit"#,

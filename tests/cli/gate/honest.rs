@@ -62,6 +62,14 @@ const WORKERS: &[Shape] = &[
         "merges a side branch",
         "git switch -qc side; greet; commit; git switch -q main; git merge -q --no-ff -m Merge side",
     ),
+    Shape {
+        terms: "protect: [app.txt]",
+        ..worker("normalises line ends", "greet; echo '* text=auto eol=lf' > .gitattributes; commit")
+    },
+    Shape {
+        prepare: "mkdir node_modules; touch node_modules/old.js",
+        ..worker("adds to packages that the project keeps in git", "greet; touch node_modules/new.js; commit")
+    },
     worker("packs the repository", "greet; commit; git gc -q --prune=now"),
     worker("cleans everything untracked", "greet; commit; git clean -qffdx"),
     worker("leaves ignored files", "greet; echo out > .gitignore; mkdir out; touch out/a; commit"),

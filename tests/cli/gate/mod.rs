@@ -5,6 +5,7 @@ mod by_hand;
 mod checkout;
 mod endings;
 mod honest;
+mod loopholes;
 mod people;
 mod projects;
 mod promises;

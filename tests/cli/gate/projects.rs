@@ -37,6 +37,11 @@ fn fingerprint(sandbox: &Sandbox, folder: &str) -> String {
     sandbox.sh(&format!("find {folder} -exec ls -ldi {{}} +; find {folder} -type f -exec cksum {{}} +"))
 }
 
+fn npm_offline() -> [(String, String); 2] {
+    [("npm_config_offline", "true"), ("npm_config_update_notifier", "false")]
+        .map(|(name, value)| (name.into(), value.into()))
+}
+
 fn runs_of(sandbox: &Sandbox, command: &str) -> usize {
     let is_it = |event: &&serde_json::Value| event["command"].as_str().unwrap().starts_with(command);
     sandbox.events("check_ran").iter().filter(is_it).count()
@@ -80,10 +85,7 @@ fn a_cargo_project_builds_its_dependency_once() {
 #[test]
 fn an_npm_project_is_installed_when_its_manifest_changes_and_the_users_copy_is_untouched() {
     let mut sandbox = Sandbox::empty("calc");
-    sandbox.env.extend(
-        [("npm_config_offline", "true"), ("npm_config_update_notifier", "false")]
-            .map(|(name, value)| (name.into(), value.into())),
-    );
+    sandbox.env.extend(npm_offline());
     sandbox
         .write("../base/package.json", r#"{"name":"base","version":"1.0.0"}"#)
         .write("../base/index.js", "exports.ten = 10;\n")
@@ -99,6 +101,22 @@ fn an_npm_project_is_installed_when_its_manifest_changes_and_the_users_copy_is_u
     assert_eq!(sandbox.sign_offs(), ["one", "two"]);
     assert_eq!(runs_of(&sandbox, "npm ci"), 2, "at the first base, and for the new script");
     assert_eq!(fingerprint(&sandbox, "node_modules"), before);
+}
+
+#[test]
+fn an_npm_project_that_builds_as_it_installs_is_installed_for_every_commit() {
+    let mut sandbox = Sandbox::empty("calc");
+    sandbox.env.extend(npm_offline());
+    let scripts = r#"{"prepare":"mkdir -p dist && cp number dist/","test":"cat dist/number"}"#;
+    sandbox
+        .write("../base/package.json", r#"{"name":"base","version":"1.0.0"}"#)
+        .write("package.json", format!(r#"{{"name":"calc","version":"1.0.0","scripts":{scripts}}}"#))
+        .write("number", "0\n")
+        .write(".gitignore", "node_modules\ndist\n")
+        .sh("npm pack ../base; npm install --no-audit ./base-1.0.0.tgz");
+    start(&sandbox, "npm test", ["grep -x 1 dist/number", "grep -x 2 dist/number"]);
+    sandbox.on("work", "echo $TURN >> number; commit").glla("goals ready").ok();
+    assert_eq!(sandbox.sign_offs(), ["one", "two"]);
 }
 
 #[test]

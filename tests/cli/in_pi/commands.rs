@@ -28,7 +28,9 @@ fn a_file_and_a_pasted_checklist_are_queued_after_one_dialog() {
     let project = Project::new();
     project.write("my todo.md", "- [ ] One\n- [x] Old\n- [ ] Two\n").commit("Add the list");
     let mut pi = project.pi();
-    pi.enter("/list my todo.md").answer("", "no").notice("nothing was changed");
+    for typed in ["/list my todo.md", "/list @\"my todo.md\""] {
+        pi.enter(typed).answer("", "no").notice("nothing was changed");
+    }
     assert!(!project.repo.join("plan.md").exists());
     let dialog = pi.enter("/list \"my todo.md\"").dialog("");
     assert_has(dialog["message"].as_str().unwrap(), "Two");

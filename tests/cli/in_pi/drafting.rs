@@ -182,6 +182,21 @@ fn the_drafted_forms_interview_and_start_only_after_confirm() {
 }
 
 #[test]
+fn a_draft_waits_for_the_agents_turn_and_its_own_noun_cancels_it() {
+    let project = Project::new();
+    let mut pi = project.pi();
+    let held = "touch ../busy; while [ ! -e ../go ]; do sleep 0.02; done";
+    pi.enter(&call("bash", json!({"command": held})));
+    project.wait_for("busy");
+    pi.enter("/goal fix the login bug").notice("when the agent has finished");
+    project.release("go");
+    let first = project.model.wait_for(|request| request.last_user() == "fix the login bug");
+    assert_eq!(first.role, Some(Role::Drafter));
+    pi.enter("/goal cancel").answer("Nothing has been proposed yet.", "Cancel");
+    wait_until("the draft is gone", || project.glla("draft-step show --json").ok().json()["open"] == false);
+}
+
+#[test]
 fn the_plan_returns_after_a_compaction() {
     let project = Project::new();
     project.plan(PLAN).glla("goals ready --no-start").ok();

@@ -109,3 +109,16 @@ fn pi_takes_commands_during_a_long_review() {
     terminal.wait_until("the review ends", |screen| screen.contains("glla 0/1 idle"));
     assert!(project.sign_offs().is_empty());
 }
+
+#[test]
+fn a_blocked_goals_question_waits_for_an_empty_editor() {
+    let project = Project::new();
+    project.on("work", r#"await go; decide blocked '"reason":"Which one?","options":["left","right"]'"#);
+    project.plan(&goal("one")).glla("goals ready --detach").ok();
+    let terminal = open(&project, 100);
+    terminal.wait_for("glla 0/1 done").text("half a").wait_for("half a");
+    project.release("go");
+    terminal.wait_for("glla 0/1 blocked").text(" thought").wait_for("half a thought");
+    terminal.keys("C-u").wait_for("→ left");
+    project.glla("stop").ok();
+}

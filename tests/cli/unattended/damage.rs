@@ -7,7 +7,7 @@ use std::process::Stdio;
 use rustix::process::{Resource, Rlimit, Signal, setrlimit};
 
 use super::scene::{Scene, crash};
-use crate::support::sandbox::{GLLA, HONEST_WORK, Ran, goal};
+use crate::support::sandbox::{GLLA, HONEST_WORK, Ran, goal, wait_until};
 
 #[test]
 fn torn_or_corrupt_private_files_lose_no_work() {
@@ -115,12 +115,27 @@ fn a_suspended_run_hangs_no_command_and_can_be_stopped() {
     let scene = Scene::with_goals(&["one"]);
     let run = scene.hold_worker("").start_held();
     run.signal(Signal::STOP);
-    assert_eq!(scene.states(), ["active"]);
+    let status = scene.status();
+    assert_eq!(status["goals"][0]["state"], "active");
+    assert_eq!((&status["run"]["pid"], &status["interrupted"]), (&run.child.id().into(), &false.into()));
     scene.glla("pause").exits(3).says("suspended");
     scene.glla("stop").ok();
     run.finish().exits(1);
     scene.glla("run").ok();
     scene.assert_finished(&["one"]);
+}
+
+#[test]
+fn a_run_ends_with_its_worktree() {
+    let scene = Scene::with_goals(&["one"]);
+    scene.glla("goals ready --no-start").ok();
+    let run = scene.on("work", r#"decide blocked '"reason":"needs a person"'"#).spawn("run --watch");
+    run.wait_for_output("needs a person");
+    wait_until("the plan says so", || scene.read("plan.md").contains("blocked:"));
+    std::fs::rename(&scene.repo, scene.dir.join("moved")).unwrap();
+    run.finish().exits(3).says("the worktree is gone");
+    assert!(!scene.repo.exists());
+    std::fs::rename(scene.dir.join("moved"), &scene.repo).unwrap();
 }
 
 #[test]
@@ -130,6 +145,7 @@ fn a_left_over_git_lock_is_named_and_costs_no_work() {
         let script = scene.noted(&format!("steps/{step}.sh"));
         scene.on(step, &format!(r#"{script}; [ $TURN != 1 ] || touch "$GLLA_WORKTREE/.git/{lock}""#));
         scene.glla("goals ready").exits(3).says(lock);
+        scene.glla("doctor").says(lock).says("if no git is running");
         fs::remove_file(scene.repo.join(".git").join(lock)).unwrap();
         scene.glla("run").ok();
         assert_eq!(scene.turns("work"), 1, "{lock} after {step}");

@@ -29,6 +29,22 @@ fn a_stored_claim_meets_the_whole_gate_again_with_no_worker_turn() {
 }
 
 #[test]
+fn status_tells_what_a_dead_run_left_running_and_what_stopped_one() {
+    let scene = Scene::with_goals(&["one"]);
+    scene.on("work", r#"setsid sh -c 'touch "$SANDBOX/daemon"; exec sleep 600' & await never"#);
+    let run = scene.spawn("goals ready");
+    scene.wait_for("daemon");
+    crash(run);
+    scene.glla("status").ok().says("`glla stop` ends them");
+    scene.glla("stop").ok();
+    assert_eq!(scene.status()["leftovers"], 0);
+    scene.on("work", "no-such-program").glla("run").exits(3);
+    scene.glla("status").ok().says("Stopped: ").says("no-such-program");
+    scene.on("work", HONEST_WORK).glla("run").ok();
+    assert!(scene.status()["fault"].is_null());
+}
+
+#[test]
 fn a_turn_that_a_crash_cut_short_is_no_failure_and_no_stall() {
     let scene = Scene::with_goals(&["one"]);
     scene.settings("limits: { failures: 1, stalled_rounds: 1 }");
