@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, mpsc, oneshot};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::desk::{Desk, Leash};
@@ -21,6 +21,7 @@ use super::signals::{Signal, Signals};
 use crate::control::{Incoming, Server};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Event, Live};
+use crate::process;
 use crate::store::{Project, Watcher};
 
 /// The safety poll. It also bounds how late a wait ends after the computer has slept.
@@ -102,12 +103,16 @@ pub async fn drive(
     };
 
     let mut input = first.map_or(Input::Tick, |incoming| driver.admit(incoming));
-    let mut stopped_by = None;
+    let (mut stopped_by, mut save_settles, mut has_worked) = (None, None, true);
     let ending = loop {
         match driver.turn(input) {
             Ok(None) => {}
             Ok(Some(ending)) => break ending,
             Err(error) => break Err(error),
+        }
+        has_worked |= driver.machine.has_job();
+        if !driver.machine.has_job() && std::mem::take(&mut has_worked) {
+            process::shed_memory();
         }
         let deadline = driver.deadline();
         input = tokio::select! {
@@ -122,10 +127,7 @@ pub async fn drive(
             Some(incoming) = requested.recv() => driver.admit(incoming),
             Some(input) = reported.recv() => input,
             () = sleep_until(deadline) => Input::Tick,
-            () = saved.notified() => {
-                sleep(DEBOUNCE).await;
-                Input::Tick
-            }
+            () = settled_save(&saved, &mut save_settles) => Input::Tick,
         };
     };
 
@@ -149,6 +151,15 @@ pub async fn drive(
     driver.replies.clear();
     driver.reporter.close_socket().await;
     ending
+}
+
+/// Resolves a moment after a save. If another input comes first, `settles` carries the wait over to the next call.
+async fn settled_save(saved: &Notify, settles: &mut Option<Instant>) {
+    if settles.is_none() {
+        saved.notified().await;
+    }
+    sleep_until(*settles.get_or_insert_with(|| Instant::now() + DEBOUNCE)).await;
+    *settles = None;
 }
 
 impl Driver {
