@@ -15,10 +15,11 @@ mod tests;
 
 pub use child::{Child, Exit};
 pub use ending::{end, ended, kill};
-pub use launch::Launch;
+pub use launch::{GIT_HOOK_VARIABLES, Launch};
 pub use lines::Lines;
 pub use output::{Capped, Decoder};
 pub use owner::Owner;
 pub use reaper::Awaited;
 pub use run::{Finished, run};
+pub use system::shed_memory;
 pub use table::{Process, with_descendants};

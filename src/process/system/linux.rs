@@ -12,6 +12,7 @@ use rustix::process::{Pid, PidfdFlags, getpid, pidfd_open, set_child_subreaper};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
+pub use super::linux_memory::shed_memory;
 pub use super::linux_spawn::spawn;
 use super::{Listed, Row};
 

@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "linux")]
+mod linux_memory;
+#[cfg(target_os = "linux")]
 mod linux_spawn;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;

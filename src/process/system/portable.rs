@@ -13,6 +13,10 @@ use tokio::io::unix::AsyncFd;
 use super::{Listed, Row};
 use crate::process::Launch;
 
+/// Elsewhere this is left to the system.
+#[cfg(not(target_os = "linux"))]
+pub fn shed_memory() {}
+
 /// Starts a program in a new session, and returns its id. A bare name is looked up on this process's `PATH`.
 pub fn spawn(launch: &Launch, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result<u32> {
     let program = which::which_in(&launch.program, std::env::var_os("PATH"), &launch.cwd);
