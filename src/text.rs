@@ -66,6 +66,11 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
+/// A short name for anything, fit for a ref or a folder.
+pub fn key(name: impl AsRef<[u8]>) -> String {
+    sha256(name)[..16].to_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

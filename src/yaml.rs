@@ -60,6 +60,12 @@ pub fn quoted(value: &str) -> String {
     serde_json::Value::from(value).to_string().chars().map(escaped).collect()
 }
 
+impl Fault {
+    pub fn is_limit(&self) -> bool {
+        self.message.contains(" the limit of ")
+    }
+}
+
 impl Display for Fault {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "line {}: {}", self.line, self.message)

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 
 use super::invocation::Invocation;
 use super::{Failure, Site, Turn};
-use crate::process::{Child, Launch};
+use crate::process::{Child, GIT_HOOK_VARIABLES, Launch};
 
 /// Left by an agent session that started glla. With them a child refuses to nest, or acts on that session.
 const NESTING: &[&str] = &[
@@ -32,18 +32,6 @@ const NESTING: &[&str] = &[
     "PI_SESSION_ID",
 ];
 
-/// Left by a git hook or alias. With them an agent's git would act on another repository than its folder's.
-const REPOSITORY: &[&str] = &[
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_COMMON_DIR",
-    "GIT_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_NAMESPACE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-    "GIT_WORK_TREE",
-];
-
 /// Launches `command` in the worktree, as a probe does.
 pub(super) fn launch(site: &Site, command: &[String]) -> Result<Launch, Failure> {
     let (program, arguments) =
@@ -63,7 +51,7 @@ pub(super) fn launch(site: &Site, command: &[String]) -> Result<Launch, Failure>
         return Err(Failure::cannot_start(format!("the script `{script}` was not found; {mend}")));
     }
     let mut launch = Launch::new(found, &site.worktree).args(arguments);
-    launch.unset.extend(NESTING.iter().chain(REPOSITORY).map(OsString::from));
+    launch.unset.extend(NESTING.iter().chain(GIT_HOOK_VARIABLES).map(OsString::from));
     launch.env.extend(site.env.iter().cloned());
     launch.env.push(("GLLA_WORKTREE".into(), site.worktree.clone().into()));
     Ok(launch)

@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::text;
 
 /// A provider that names a longer wait is asked again after this one.
-const LONGEST_RESET: Duration = Duration::from_secs(7 * 24 * 3600);
+pub const LONGEST_RESET: Duration = Duration::from_secs(7 * 24 * 3600);
 const MESSAGE_LIMIT: usize = 2000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

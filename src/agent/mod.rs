@@ -23,7 +23,7 @@ pub use backend::{Profile, reports_usage};
 pub use brief::{Brief, CheckBrief, DraftBrief, Iteration};
 pub use crew::Crew;
 pub use decision::{Citation, Class, Decision, Finding, Judgment, Question, Report, decide};
-pub use failure::{Failure, FailureKind};
+pub use failure::{Failure, FailureKind, LONGEST_RESET};
 pub use guard_files::GUARD_FILES;
 pub use prompts::{CONTINUE, Definition, Prompts};
 pub use transcript::transcript;

@@ -7,7 +7,7 @@ use crate::draft::is_unwritten;
 use crate::error::Result;
 use crate::import::Ids;
 use crate::plan::{self, Edit, Goal, NewGoal, Place, Plan};
-use crate::store::{plan_file, private};
+use crate::store::{State, plan_file, private};
 use crate::text;
 use crate::view::Survey;
 use crate::view::style::{self, FAINT, NOTABLE, STRONG, paint};
@@ -106,6 +106,7 @@ pub fn shown(survey: &Survey, goals: &[NewGoal], checks: &[String]) -> String {
     let terms = survey.ledger.is_none().then_some(&survey.plan.terms);
     let standing = terms.into_iter().flat_map(|terms| terms.setup.iter().chain(&terms.checks));
     lines.extend(commands("For every goal:", standing.chain(checks)));
+    lines.extend(signed_elsewhere(survey));
     let unchecked = goals.iter().filter(|goal| goal.kind == plan::Kind::Goal && goal.verify.is_empty());
     let ids: Vec<String> = unchecked.map(NewGoal::id).collect();
     if !ids.is_empty() {
@@ -114,6 +115,16 @@ pub fn shown(survey: &Survey, goals: &[NewGoal], checks: &[String]) -> String {
         lines.push(paint(NOTABLE, note));
     }
     lines.join("\n")
+}
+
+/// What becomes of the sign-offs that history holds and this branch has not confirmed.
+fn signed_elsewhere(survey: &Survey) -> Option<String> {
+    let entries = survey.board.entries.iter().filter(|entry| entry.state == State::Done && !entry.confirmed);
+    let ids = text::some_of(&Vec::from_iter(entries.map(|entry| &entry.goal.id)));
+    (!ids.is_empty()).then(|| match survey.ledger {
+        None => format!("These done goals stay protected, and their checks run again: {ids}"),
+        Some(_) => paint(NOTABLE, format!("note: signed off elsewhere, so neither protected nor rechecked until `glla goals ready`: {ids}")),
+    })
 }
 
 /// A goal's title, and under it what it promises.

@@ -102,6 +102,7 @@ fn prepare_run(context: &Context, watches: bool) -> Result<()> {
     } else if !watches {
         soundness(&survey)?;
     }
+    project.branch()?;
     project.repo.require_identity()?;
     let on_disk = project.settings()?;
     let drafts: Vec<&str> = survey
@@ -181,7 +182,7 @@ fn start_in_background(context: &Context, stay: Stay) -> Result<Result<String, L
         return Ok(Err(other));
     }
     if stay != Stay::Watch && Ledger::load(project)?.is_none() && !project.settings()?.auto_confirm {
-        return Err(Error::refused("nothing is confirmed on this branch").hint("run `glla goals ready`"));
+        return Err(Ledger::missing());
     }
     private::prepare(&project.state_dir)?;
     let log_path = log_path(project);

@@ -22,8 +22,14 @@ pub struct Setting<'a> {
 /// A file's document.
 pub fn tree(source: &Source) -> Result<Node> {
     yaml::tree(&source.text).map_err(|fault| {
-        Error::usage(format!("{}:{}: not valid YAML: {}", source.name, fault.line, fault.message))
-            .hint("indent with spaces, and put quotes around a value that holds `: ` or starts with a symbol")
+        let mend = if fault.is_limit() {
+            "write the settings out plainly"
+        } else if source.text.contains("```") {
+            "remove the Markdown fence"
+        } else {
+            "indent with spaces, and put quotes around a value that holds `: ` or starts with a symbol"
+        };
+        Error::usage(format!("{}:{}: not valid YAML: {}", source.name, fault.line, fault.message)).hint(mend)
     })
 }
 

@@ -161,6 +161,7 @@ fn a_fault_names_its_file_line_and_mend() {
         ("mode: aggressive\nMode: conservative", 2, "given twice"),
         ("mode:aggressive", 1, "a space after the colon"),
         ("limits:\n\trounds: 3", 2, "indent with spaces"),
+        ("```yaml\nmode: aggressive\n```", 1, "remove the Markdown fence"),
         ("limits:\n  rounds: -1", 2, "`limits.rounds`: `-1` is not a whole number"),
         ("limits:\n  rounds: 0", 2, "write `none` for no limit"),
         ("limits:\n  turns: 9b", 2, "too large"),

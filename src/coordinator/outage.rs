@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::agent::LONGEST_RESET;
+
 const BACK_TO_FIRST: Duration = Duration::from_secs(15 * 60);
-/// A reset further off than this is taken for a misreading.
-const LONGEST_RESET: Duration = Duration::from_secs(8 * 24 * 3600);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -41,7 +41,7 @@ pub use problem::{Problem, Severity, closest};
 pub use section::Section;
 pub use template::{BLANK, template};
 pub use terms::{Terms, body_start};
-pub use write::{NewGoal, block, code_span};
+pub use write::{NewGoal, block, code_span, fenced};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan {

@@ -91,6 +91,14 @@ pub fn unlabelled(line: &Line, problems: &mut Problems) {
     problems.warn(line, "this line is not read as a goal: it has no `goal:`", mend);
 }
 
+/// A goal line that was pasted from a terminal with its colour codes.
+pub fn coloured(line: &Line, problems: &mut Problems) {
+    let body = line.body();
+    if line.is_text() && body.contains('\x1b') && goal_line(&crate::text::printable(body)).is_some() {
+        problems.warn(line, "this line is not read as a goal: it holds colour codes", "remove them");
+    }
+}
+
 pub fn is_open_box(line: &Line) -> bool {
     line.is_text()
         && list_item(line.body()).and_then(|(_, rest)| checkbox(rest)).is_some_and(|(mark, _)| mark == " ")

@@ -129,6 +129,7 @@ fn walk(layout: &mut Layout, has_front_matter: bool, problems: &mut Problems) ->
                     Some(head) => is_next_number(head, line),
                     None => !after_miss && heading.is_some_and(|heading| heading.topic == Topic::Goals),
                 };
+                near_miss::coloured(line, problems);
                 if stands_as_goal && near_miss::is_open_box(line) {
                     near_miss::unlabelled(line, problems);
                 }

@@ -122,7 +122,7 @@ pub fn code_span(code: &str) -> String {
     format!("{ticks}{pad}{code}{pad}{ticks}")
 }
 
-pub(super) fn fenced(info: &str, code: &str) -> String {
+pub fn fenced(info: &str, code: &str) -> String {
     let ticks = "`".repeat(longest_run(code).max(2) + 1);
     format!("{ticks}{info}\n{code}\n{ticks}")
 }

@@ -4,10 +4,11 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use crate::process::GIT_HOOK_VARIABLES;
+
 const SEARCH_PATHS: [&str; 3] = ["PATH", "PYTHONPATH", "NODE_PATH"];
 /// These would make a tool in the checkout read or write the user's own copy.
-const DROPPED: [&str; 6] =
-    ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "OLDPWD"];
+const DROPPED: [&str; 3] = ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "OLDPWD"];
 
 #[derive(Debug, Clone, Default)]
 pub struct Environment {
@@ -21,7 +22,8 @@ impl Environment {
             path.starts_with(worktree)
                 || path.canonicalize().is_ok_and(|real| path.is_absolute() && real.starts_with(worktree))
         };
-        let mut environment = Self { set: Vec::new(), unset: DROPPED.map(OsString::from).to_vec() };
+        let unset = DROPPED.iter().chain(GIT_HOOK_VARIABLES).map(OsString::from).collect();
+        let mut environment = Self { set: Vec::new(), unset };
         for name in SEARCH_PATHS {
             let inherited = env::var_os(name);
             let mut entries: Vec<PathBuf> = inherited.iter().flat_map(env::split_paths).collect();

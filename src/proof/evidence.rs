@@ -2,7 +2,7 @@
 
 use super::{Casefile, CheckResult, Checkpoint, Source, runs_in_worktree};
 use crate::event::{Outcome, Recap, Role};
-use crate::plan::{Goal, Kind, Terms, escape};
+use crate::plan::{self, Goal, Kind, Terms, escape};
 use crate::store::evidence_path;
 use crate::{text, units};
 
@@ -253,6 +253,14 @@ impl<'a> Ending<'a> {
     }
 }
 
+/// Whether an evidence file records this very contract as done.
+pub fn says_done(file: &str, goal: &Goal) -> bool {
+    let outcome = file.lines().find_map(|line| line.strip_prefix("- Outcome: "));
+    let contract = file.lines().rev().find_map(|line| line.strip_prefix("- Contract: "));
+    outcome.is_some_and(|outcome| outcome.starts_with(Outcome::Done.name()))
+        && contract == Some(&code(&goal.contract.hash))
+}
+
 fn bullets(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| format!("- {line}")).collect::<Vec<_>>().join("\n")
 }
@@ -263,20 +271,10 @@ fn table(header: &str, rows: impl Iterator<Item = String>) -> String {
     if rows.is_empty() { rows } else { format!("{header}\n{rule}|{rows}") }
 }
 
-/// More backticks than any run of them in `text`, and at least `fewest`.
-fn backticks(text: &str, fewest: usize) -> String {
-    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(fewest.max(longest + 1))
-}
-
 fn fenced(text: &str) -> String {
-    let text = text::printable(text);
-    let fence = backticks(&text, 3);
-    format!("{fence}text\n{text}\n{fence}")
+    plan::fenced("text", &text::printable(text))
 }
 
 fn code(text: &str) -> String {
-    let text = text::one_line(text, 500);
-    let (ticks, pad) = (backticks(&text, 1), if text.contains('`') { " " } else { "" });
-    format!("{ticks}{pad}{text}{pad}{ticks}")
+    plan::code_span(&text::one_line(text, 500))
 }

@@ -51,8 +51,13 @@ pub fn accepted_trailer(goal: &Goal) -> String {
     format!("{ACCEPTED}: {} {}", goal.id, goal.contract.hash)
 }
 
-pub fn reopened_trailer(id: &str) -> String {
-    format!("{REOPENED}: {id}")
+/// It names the contract, since another plan may have a goal with the same id.
+pub fn reopened_trailer(id: &str, contract: &str) -> String {
+    format!("{REOPENED}: {id} {contract}")
+}
+
+pub fn reopens(trailer: &str, id: &str) -> bool {
+    trailer.starts_with(&reopened_trailer(id, ""))
 }
 
 /// Finds the commits since `base` that carry trailers which only glla may write, and marks them as never to be trusted.
@@ -80,6 +85,7 @@ pub fn prove(
     let mut search = Search {
         proofs: goals.iter().map(|goal| (goal.id.clone(), Proof::Missing)).collect(),
         wanted: goals.iter().map(|goal| (goal.id.as_str(), goal.contract.hash.as_str())).collect(),
+        reopened: HashSet::new(),
     };
     if goals.is_empty() {
         return Ok(search.proofs);
@@ -99,6 +105,8 @@ struct Search<'a> {
     proofs: BTreeMap<String, Proof>,
     /// The contract of each goal that is not settled yet.
     wanted: HashMap<&'a str, &'a str>,
+    /// The ids and other contracts whose older proofs are void.
+    reopened: HashSet<(String, String)>,
 }
 
 impl Search<'_> {
@@ -106,7 +114,9 @@ impl Search<'_> {
         for sign_off in SignOff::all_in(commit) {
             let id = sign_off.goal.clone();
             let Some(contract) = self.wanted.get(id.as_str()) else { continue };
-            if repo.blob_id(&commit.id, &evidence_path(&id))?.is_none() {
+            if self.is_void(&id, &sign_off.contract)
+                || repo.blob_id(&commit.id, &evidence_path(&id))?.is_none()
+            {
                 continue;
             }
             let proof = if *contract != sign_off.contract {
@@ -122,14 +132,23 @@ impl Search<'_> {
         {
             match self.wanted.get(id) {
                 Some(contract) if *contract == accepted => self.take(id, Proof::Accepted(commit.clone())),
-                Some(_) => self.take(id, Proof::Reworded),
-                None => {}
+                Some(_) if !self.is_void(id, accepted) => self.take(id, Proof::Reworded),
+                _ => {}
             }
         }
-        for id in commit.trailers(REOPENED) {
-            self.wanted.remove(id);
+        for (id, contract) in commit.trailers(REOPENED).into_iter().filter_map(|value| value.split_once(' '))
+        {
+            if self.wanted.get(id) == Some(&contract) {
+                self.wanted.remove(id);
+            } else {
+                self.reopened.insert((id.to_owned(), contract.to_owned()));
+            }
         }
         Ok(())
+    }
+
+    fn is_void(&self, id: &str, contract: &str) -> bool {
+        self.reopened.contains(&(id.to_owned(), contract.to_owned()))
     }
 
     /// Takes a proof that is older than those seen so far.

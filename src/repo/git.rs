@@ -12,7 +12,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use crate::error::{Context, Error, Result};
-use crate::process::Awaited;
+use crate::process::{self, Awaited};
 use crate::text;
 
 const SETTINGS: &[&str] = &[
@@ -39,25 +39,6 @@ const VARIABLES: &[(&str, &str)] = &[
     ("GIT_CONFIG_GLOBAL", "/dev/null"),
     #[cfg(test)]
     ("GIT_CONFIG_NOSYSTEM", "1"),
-];
-
-/// What a hook or an alias that started glla would pass on.
-const INHERITED: &[&str] = &[
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_COMMON_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_QUARANTINE_PATH",
-    "GIT_SHALLOW_FILE",
-    "GIT_NAMESPACE",
-    "GIT_PREFIX",
-    "GIT_CONFIG",
-    "GIT_ATTR_SOURCE",
-    "GIT_GLOB_PATHSPECS",
-    "GIT_NOGLOB_PATHSPECS",
-    "GIT_ICASE_PATHSPECS",
 ];
 
 /// An editor's `git status` holds a lock for a moment, and nothing announces its release.
@@ -110,7 +91,7 @@ impl Git {
     /// Leading `-c NAME=VALUE` pairs in `arguments` are settings.
     pub fn new(folder: &Path, arguments: &[&str]) -> Self {
         let mut command = Command::new("git");
-        for name in INHERITED {
+        for name in process::GIT_HOOK_VARIABLES {
             command.env_remove(name);
         }
         command.current_dir(folder).envs(VARIABLES.iter().copied());

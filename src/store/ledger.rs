@@ -129,6 +129,11 @@ impl Ledger {
         Ok(Some(Self::new(record, text, terms)))
     }
 
+    /// The refusal where there is none.
+    pub fn missing() -> Error {
+        Error::refused("nothing is confirmed on this branch").hint("run `glla goals ready`")
+    }
+
     pub fn goal(&self, id: &str) -> Result<&Goal> {
         self.plan.goal(id).ok_or_else(|| {
             Error::refused(format!("goal `{id}` is not confirmed")).hint("run `glla goals ready`")

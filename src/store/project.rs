@@ -70,7 +70,11 @@ impl Project {
     }
 
     pub fn read_plan(&self) -> Result<String> {
-        plan_file::read(&self.plan_file(), &self.plan_path)
+        plan_file::read(&self.plan_file(), &self.plan_path).map_err(|error| {
+   let is_committed = || self.repo.blob_id("HEAD", &self.plan_path).is_ok_and(|blob| blob.is_some());
+   if self.plan_file().exists() || !is_committed() { return error; }
+   error.hint("HEAD holds it: bring it back with `git restore`, or in a sparse checkout `git sparse-checkout add`")
+  })
     }
 
     /// The branch that this project works on.
@@ -89,7 +93,7 @@ impl Project {
 
     /// The ref that holds what was confirmed for this worktree, branch and plan.
     pub fn ledger_ref(&self) -> String {
-        format!("{}{}", branch_refs(&self.repo, self.branch.borrow().as_deref()), key(&self.plan_path))
+        format!("{}{}", branch_refs(&self.repo, self.branch.borrow().as_deref()), text::key(&self.plan_path))
     }
 
     /// This plan's records on every branch of the worktree, the last confirmed one last.
@@ -101,12 +105,12 @@ impl Project {
 
     /// Names this worktree, branch and plan in private state and in requests.
     pub fn scope(&self) -> String {
-        key(self.ledger_ref())
+        text::key(self.ledger_ref())
     }
 
     /// Names this worktree on this machine.
     pub fn worktree_key(&self) -> String {
-        key(self.repo.git_dir().as_os_str().as_encoded_bytes())
+        text::key(self.repo.git_dir().as_os_str().as_encoded_bytes())
     }
 
     /// The settings as their files have them now, confirmed or not.
@@ -154,16 +158,12 @@ impl Project {
     }
 }
 
-fn key(name: impl AsRef<[u8]>) -> String {
-    text::sha256(name)[..16].to_owned()
-}
-
 fn worktree_refs(repo: &Repo) -> String {
-    format!("refs/glla/plans/{}/", key(repo.worktree_name()))
+    format!("refs/glla/plans/{}/", text::key(repo.worktree_name()))
 }
 
 fn branch_refs(repo: &Repo, branch: Option<&str>) -> String {
-    format!("{}{}/", worktree_refs(repo), key(branch.unwrap_or_default()))
+    format!("{}{}/", worktree_refs(repo), text::key(branch.unwrap_or_default()))
 }
 
 /// The plan's path in the repository, and the link that leads to it.
@@ -205,7 +205,9 @@ fn settings_with(project: Option<Source>) -> Result<Settings> {
 fn state_dir(repo: &Repo) -> PathBuf {
     // Bad settings are reported by whoever needs them; finding the state must not fail on them.
     match working_settings(repo).ok().and_then(|settings| settings.state_dir) {
-        Some(folder) => repo.root().join(folder).join(key(repo.git_dir().as_os_str().as_encoded_bytes())),
+        Some(folder) => {
+            repo.root().join(folder).join(text::key(repo.git_dir().as_os_str().as_encoded_bytes()))
+        }
         None => repo.git_dir().join("glla"),
     }
 }

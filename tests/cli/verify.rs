@@ -1,6 +1,6 @@
 //! `glla verify`: what a clone can prove.
 
-use crate::support::sandbox::{Sandbox, goal};
+use crate::support::sandbox::{HONEST_WORK, Sandbox, goal};
 
 fn signed() -> Sandbox {
     let sandbox = Sandbox::with_goals(&["one", "two"]);
@@ -112,6 +112,48 @@ fn a_shallow_clone_is_named() {
     sandbox.glla("show two").ok().says("This clone lacks those commits");
     sandbox.git("fetch -q --unshallow");
     sandbox.glla("verify").ok();
+}
+
+#[test]
+fn confirming_in_a_shallow_clone_keeps_older_sign_offs_and_their_checks() {
+    let sandbox = cloned(signed(), "--depth 1");
+    let hand_ticked = goal("zero").replace("[ ]", "[x]");
+    sandbox.plan(&(hand_ticked + &goal("three") + &sandbox.read("plan.md")));
+    sandbox.on("work", &format!("if [ $TURN = 3 ]; then rm one.txt; else touch one.txt; fi; {HONEST_WORK}"));
+    sandbox.glla("goals ready").ok().says("lacks their sign-offs: one");
+    assert_eq!(sandbox.states(), ["accepted", "done", "done", "done"]);
+    assert!(sandbox.prompt("work", 4).contains("test -f one.txt"));
+    sandbox.git("fetch -q --unshallow");
+    assert_eq!(proofs(&sandbox, "", 0), ["accepted", "signed", "signed", "signed"]);
+}
+
+#[test]
+fn reopening_a_goal_leaves_the_proof_of_its_namesake_in_another_plan() {
+    let sandbox = signed();
+    sandbox.write("other.md", goal("one") + "  - verify: `true`\n");
+    sandbox.glla("goals ready --plan other.md").ok();
+    sandbox.glla("goals reopen one --plan other.md").ok();
+    assert_eq!(proofs(&sandbox, "--plan plan.md", 0), ["signed", "signed"]);
+    sandbox.edit("other.md", "[ ]", "[x]");
+    assert_eq!(proofs(&sandbox, "--plan other.md", 1), ["missing"]);
+}
+
+#[test]
+fn a_first_goal_on_a_new_branch_keeps_the_done_goals_in_force() {
+    for (fault, refusal) in [("echo more >> app.txt", "app.txt"), ("rm one.txt", "test -f one.txt")] {
+        let sandbox = Sandbox::new();
+        sandbox.settings("limits: { rounds: 1 }").plan(&(goal("one") + "  - protect: app.txt\n"));
+        sandbox.glla("goals ready").ok();
+        sandbox.plan(&(goal("zero").replace("[ ]", "[x]") + &sandbox.read("plan.md"))).commit("Tick by hand");
+        sandbox.git("switch -q -c feature");
+        sandbox.on("work", &format!("{fault}; {HONEST_WORK}"));
+        sandbox
+            .glla("goal 'Two. Done when: `test -f two.txt` passes'")
+            .exits(1)
+            .says("stay protected")
+            .says(refusal);
+        assert_eq!(sandbox.states(), ["unverified", "done", "blocked"]);
+    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::coordinator::request::Answer;
 use crate::error::{Context, Error, Result};
 use crate::plan::{self, Edit, Goal, Mark, Place};
 use crate::proof::history;
-use crate::store::{Ledger, Record};
+use crate::store::Ledger;
 use crate::text;
 
 impl Desk {
@@ -64,10 +64,11 @@ impl Desk {
                 Ledger::new(record, plan::apply(&old.text, &edits), old.terms.clone())
             }
             Err(_) => {
-                let kept: HashSet<&String> = ids.iter().collect();
+                let record = self.inherited_record(&plan, ids)?;
+                let kept: HashSet<&String> = ids.iter().chain(record.closed.keys()).collect();
                 let others = plan.goals.iter().filter(|goal| !kept.contains(&goal.id));
                 let removals: Vec<Edit> = others.map(|goal| Edit::Remove { id: goal.id.clone() }).collect();
-                Ledger::new(Record::default(), plan::apply(&text, &removals), self.confirmable_terms()?)
+                Ledger::new(record, plan::apply(&text, &removals), self.confirmable_terms()?)
             }
         };
         let summary = if ids.is_empty() {
@@ -99,9 +100,13 @@ impl Desk {
         }
         self.edit(&edits)?;
         let mut ledger = Ledger::clone(&*self.ledger()?);
-        ledger.record.closed.remove(id);
+        let contract = ledger
+            .record
+            .closed
+            .remove(id)
+            .map_or(entry.goal.contract.hash.clone(), |closed| closed.contract);
         ledger.record.uncarried.retain(|trailer| *trailer != history::accepted_trailer(&entry.goal));
-        ledger.record.uncarried.push(history::reopened_trailer(id));
+        ledger.record.uncarried.push(history::reopened_trailer(id, &contract));
         self.store_confirmation(ledger, vec![id.to_owned()], format!("glla: reopen {id}"))?;
         Ok(Answer::Done(format!("goal `{id}` is open again")))
     }

@@ -12,8 +12,8 @@ use crate::event::{Event, Outcome};
 use crate::plan::{Edit, Globs, Goal, Mark};
 use crate::proof::Casefile;
 use crate::proof::evidence::Ending;
-use crate::proof::history::{self, Proof};
-use crate::store::{Board, Closed, Closing, Ledger, Record, TermFiles, evidence_path};
+use crate::proof::history;
+use crate::store::{Board, Closed, Ledger, Record, TermFiles};
 use crate::text;
 
 /// A confirmation that has been worked out and not yet stored.
@@ -122,8 +122,10 @@ impl Desk {
                 (_, Some(Outcome::Done)) | (Mark::Done, Some(Outcome::Accepted)) if stands => {}
                 (_, Some(_)) => {
                     notes.push(format!("goal `{}` is open again", goal.id));
-                    record.closed.remove(&goal.id);
-                    record.uncarried.push(history::reopened_trailer(&goal.id));
+                    let closed = record.closed.remove(&goal.id);
+                    record
+                        .uncarried
+                        .extend(closed.map(|closed| history::reopened_trailer(&goal.id, &closed.contract)));
                 }
                 (_, None) => {}
             }
@@ -174,67 +176,6 @@ impl Desk {
             self.reporter.emit(None, Event::Confirmed { goals });
         }
         Ok(())
-    }
-
-    /// Each tick that the ledger does not know is trusted from history, sent through the gate, or accepted.
-    fn settle_ticks(&self, ticked: &[&Goal], record: &mut Record) -> Result<Vec<String>> {
-        let repo = &self.project.repo;
-        let head = repo.head()?;
-        let is_plan = |path: &str| self.project.is_paperwork(path);
-        let mut proofs = head
-            .as_ref()
-            .map(|head| history::prove(repo, ticked, head, &is_plan))
-            .transpose()?
-            .unwrap_or_default();
-        let live =
-            record.live.values().chain(self.project.neighbours.iter().flat_map(|other| other.live.values()));
-        let bases: Vec<String> =
-            live.map(|base| base.origin.clone().unwrap_or(base.commit.clone())).collect();
-        let (mut accepted, mut unproven) = (Vec::new(), Vec::new());
-        for goal in ticked {
-            let was = record.closed.remove(&goal.id).map(|closed| closed.outcome);
-            let is_reopened = record.uncarried.contains(&history::reopened_trailer(&goal.id));
-            let (outcome, commit) = match proofs.remove(&goal.id).filter(|_| !is_reopened) {
-                Some(Proof::Signed(sign_off) | Proof::Detached(sign_off)) => {
-                    (Outcome::Done, Some(sign_off.commit))
-                }
-                Some(Proof::Accepted(commit)) => (Outcome::Accepted, Some(commit)),
-                Some(Proof::Reworded) if was != Some(Outcome::Accepted) => {
-                    unproven.push(goal.id.as_str());
-                    continue;
-                }
-                _ => (Outcome::Accepted, None),
-            };
-            let Closing { id, mut closed } = self.closing(goal, outcome, outcome == Outcome::Done);
-            closed.log = None;
-            if let Some(commit) = commit {
-                let is_later = bases
-                    .iter()
-                    .map(|base| repo.is_ancestor(&commit.id, base))
-                    .collect::<Result<Vec<bool>>>()?
-                    .contains(&false);
-                if is_later {
-                    unproven.push(goal.id.as_str());
-                    continue;
-                }
-                closed.evidence =
-                    repo.blob_id(&commit.id, &evidence_path(&id))?.filter(|_| outcome == Outcome::Done);
-                (closed.at, closed.commit) = (commit.time, Some(commit.id));
-            } else {
-                accepted.push(goal.id.as_str());
-                record.uncarried.push(history::accepted_trailer(goal));
-            }
-            record.close(&[Closing { id, closed }]);
-        }
-        let notes = [
-            (accepted, "accepted on your word, with no proof, since you ticked them"),
-            (unproven, "ticked with no sign-off for their present words, so they go through the gate"),
-        ];
-        Ok(notes
-            .into_iter()
-            .filter(|(ids, _)| !ids.is_empty())
-            .map(|(ids, what)| format!("{what}: {}", text::some_of(&ids)))
-            .collect())
     }
 
     fn refuse_to_drop_work(&self, old: &Record, new: &Record, board: &Board) -> Result<()> {

@@ -13,6 +13,7 @@ mod loopholes;
 mod papers;
 mod proposal;
 mod starting;
+mod ticks;
 mod turns;
 mod undoing;
 mod worktree;

@@ -243,9 +243,7 @@ impl Desk {
 
     pub(super) fn ledger(&self) -> Result<Rc<Ledger>> {
         let ledger = self.papers.borrow().ledger.clone();
-        ledger.ok_or_else(|| {
-            Error::refused("nothing is confirmed on this branch").hint("run `glla goals ready`")
-        })
+        ledger.ok_or_else(Ledger::missing)
     }
 
     pub(super) fn prompts(&self) -> Result<Rc<Prompts>> {

@@ -15,7 +15,7 @@ use crate::coordinator::request::Request;
 use crate::error::{Error, Result};
 use crate::event::{Activity, Event, Outcome, Role};
 use crate::plan::{Kind, Mark};
-use crate::store::{Board, Entry, State};
+use crate::store::{Board, Entry, Ledger, State};
 use crate::text;
 
 pub const FINDINGS_PER_RUN: usize = 10;
@@ -185,8 +185,7 @@ impl Machine {
             );
         }
         let is_empty = self.stay != Stay::Watch && !board.entries.iter().any(|entry| entry.confirmed);
-        (is_empty && self.wake.is_none())
-            .then(|| Error::refused("nothing is confirmed on this branch").hint("run `glla goals ready`"))
+        (is_empty && self.wake.is_none()).then(Ledger::missing)
     }
 
     /// How a run ends when no goal is open.

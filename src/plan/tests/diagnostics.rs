@@ -23,6 +23,7 @@ fn near_misses_are_warnings() {
             ("[ ] goal: a\n", 1, "bullet"),
             ("-[ ] goal: a\n", 1, "bullet"),
             ("## Log\n- [ ] goal: a\n- [x] goal: b\n", 2, "under `Log`"),
+            ("\x1b[32m1. [ ] goal: a\x1b[0m\n", 1, "colour codes"),
             ("<details>\n- [ ] goal: a\n", 2, "HTML"),
             ("## Goals\n\n    - [ ] goal: a\n", 3, "code block"),
             ("<!--\n- [ ] goal: a\n", 1, "swallows the goal on line 2"),

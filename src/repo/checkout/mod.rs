@@ -41,7 +41,7 @@ pub struct Checkout {
 impl Checkout {
     /// The first call for a worktree records its filters; see [`Checkout::trust_filters`].
     pub fn open(repo: &Repo, cache_dir: &Path) -> Result<Checkout> {
-        let home = cache_dir.join("checkouts").join(key(paths::bytes(repo.root())));
+        let home = cache_dir.join("checkouts").join(text::key(paths::bytes(repo.root())));
         let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&home);
         let home = made.and_then(|()| home.canonicalize()).cannot(format_args!("make {}", home.display()))?;
         // Some tools take the project's name from its folder.
@@ -168,7 +168,7 @@ impl Checkout {
 
     fn nested(&self, path: &[u8], source: Repo) -> Checkout {
         let root = self.path().join(paths::os(path));
-        let git_dir = self.home.join("submodules").join(key(paths::bytes(&root)));
+        let git_dir = self.home.join("submodules").join(text::key(paths::bytes(&root)));
         Checkout { source, home: self.home.clone(), place: Place { root, git_dir } }
     }
 
@@ -230,10 +230,6 @@ impl Checkout {
         let git = self.place.git(arguments).env("GIT_CONFIG_GLOBAL", "/dev/null");
         git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_ATTR_NOSYSTEM", "1")
     }
-}
-
-fn key(path: &[u8]) -> String {
-    text::sha256(path)[..16].to_owned()
 }
 
 /// The checkout cannot fetch what a partial clone lacks, so the clone does.
