@@ -95,7 +95,7 @@ fn masked(value: Value, secrets: &Secrets) -> Value {
 }
 
 fn background_log(project: &Project) -> String {
-    let bytes = fs::read(super::run::log_path(project)).unwrap_or_default();
+    let bytes = fs::read(super::background::log_path(project)).unwrap_or_default();
     let log = String::from_utf8_lossy(&bytes);
     let lines: Vec<&str> = log.lines().collect();
     lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")

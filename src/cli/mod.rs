@@ -3,6 +3,7 @@
 mod adding;
 mod agents;
 mod audits;
+mod background;
 mod bug;
 mod completions;
 mod config;

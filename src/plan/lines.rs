@@ -67,6 +67,16 @@ pub fn scan(text: &str, from: usize) -> Vec<Line<'_>> {
     lines
 }
 
+/// The line that opens HTML such as `<pre>`, if nothing closes it and it would swallow whatever is added to the text.
+pub fn unclosed_html<'a>(text: &str, lines: &[Line<'a>]) -> Option<Line<'a>> {
+    let from = lines.first().filter(|_| lines.iter().any(|line| line.form == Form::Html))?.start;
+    let longer = format!("{text}\n\nmore");
+    let (range, _) = regions(&longer, from)
+        .pop()
+        .filter(|(range, form)| *form == Form::Html && range.end == longer.len())?;
+    lines.iter().find(|line| line.end() > range.start).filter(|line| line.form == Form::Html).copied()
+}
+
 impl Default for Line<'_> {
     fn default() -> Self {
         Self { number: 1, start: 0, source: "", after_blank: false, form: Form::Text }

@@ -45,6 +45,14 @@ pub fn read(text: &str) -> (Plan, Layout<'_>) {
         return refused(problems.in_file_order());
     }
 
+    if let Some(line) = lines::unclosed_html(text, &layout.lines) {
+        problems.error(
+            &line,
+            "this HTML is not closed, and swallows all that follows",
+            "close it, or put it in backticks",
+        );
+    }
+
     let mut plan = Plan::default();
     let mut places = Vec::with_capacity(found.len());
     for (block, (kind, mark)) in layout.blocks.iter().zip(found) {

@@ -12,6 +12,7 @@ mod landing;
 mod loopholes;
 mod papers;
 mod proposal;
+mod rescue;
 mod starting;
 mod ticks;
 mod turns;

@@ -1,21 +1,18 @@
 //! The plan, the terms and the ledger as the run last read them, and writing the plan.
 
-use std::collections::{BTreeSet, HashSet};
-use std::fs;
-use std::path::PathBuf;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::Desk;
+use super::rescue::Guard;
 use crate::agent::Prompts;
 use crate::config::Settings;
 use crate::coordinator::machine::View;
-use crate::coordinator::memory::Attempt;
 use crate::error::{Error, ErrorKind, Result};
-use crate::event::{Event, Outcome};
+use crate::event::Outcome;
 use crate::plan::{self, Edit, Goal, Plan};
 use crate::proof::Secrets;
-use crate::store::{Board, Ledger, Project, Record, TermFiles, plan_file, private};
-use crate::text;
+use crate::store::{Board, Ledger, Project, Record, TermFiles, plan_file};
 
 pub struct Papers {
     ledger: Option<Rc<Ledger>>,
@@ -23,7 +20,7 @@ pub struct Papers {
     settings: Rc<Settings>,
     prompts: Option<Rc<Prompts>>,
     /// The last plan that could be read, and what it was read together with.
-    text: Rc<str>,
+    pub(super) text: Rc<str>,
     plan: Rc<Plan>,
     terms: TermFiles,
     head: Option<String>,
@@ -37,16 +34,7 @@ pub struct Papers {
     /// Whether the ledger is ahead of its ref.
     is_unsaved: bool,
     edited: Option<(Rc<str>, Vec<Edit>, String)>,
-    guard: Option<Guard>,
-}
-
-/// Watches, during a worker's turn, for git putting an older plan in place of the person's.
-struct Guard {
-    goal: String,
-    base: String,
-    seen: HashSet<String>,
-    /// The newest version that was not git's and kept the goal's promise.
-    rescue: Rc<str>,
+    pub(super) guard: Option<Guard>,
 }
 
 /// The plan, if it has no error.
@@ -57,22 +45,6 @@ pub fn check_plan(text: &str, name: &str) -> Result<Plan> {
             .hint(problem.mend.as_deref().unwrap_or("`glla goals check` shows every problem"))
     });
     refusal.map_or(Ok(plan), Err)
-}
-
-impl Guard {
-    /// The guard of a turn that a crash cut short.
-    fn load(project: &Project) -> Option<Self> {
-        let (goal, base, seen, rescue): (_, _, _, String) = private::load(&Self::path(project))?;
-        Some(Self { goal, base, seen, rescue: rescue.into() })
-    }
-
-    fn save(&self, project: &Project) -> Result<()> {
-        private::save(&Self::path(project), &(&self.goal, &self.base, &self.seen, &*self.rescue))
-    }
-
-    fn path(project: &Project) -> PathBuf {
-        project.state_dir.join(format!("guard-{}.json", project.scope()))
-    }
 }
 
 impl Papers {
@@ -128,13 +100,7 @@ impl Desk {
             ledger.map(|ledger| ledger.lapsed(&project.repo, &papers.plan)).transpose()?.unwrap_or_default();
         let board = Rc::new(Board::new(&papers.plan, &terms, ledger, &papers.lapsed));
         if let Some(guard) = &mut papers.guard {
-            let mut is_news = guard.seen.insert(text::sha256(&*papers.text));
-            if board.broken_promise(&guard.goal).is_none() && guard.rescue != papers.text {
-                (guard.rescue, is_news) = (papers.text.clone(), true);
-            }
-            if is_news {
-                guard.save(project)?;
-            }
+            guard.see(&papers.text, &board, project)?;
         }
         (papers.terms, papers.head, papers.board) = (terms, head, Some(board.clone()));
         Ok(board)
@@ -177,52 +143,6 @@ impl Desk {
             })?;
         self.papers.borrow_mut().written = written;
         Ok(())
-    }
-
-    pub(super) fn guard_plan(&self, attempt: &Attempt) -> Result<()> {
-        let papers = &mut *self.papers.borrow_mut();
-        let seen = HashSet::from([text::sha256(&*papers.text)]);
-        let guard = papers.guard.insert(Guard {
-            goal: attempt.id.clone(),
-            base: attempt.base.clone(),
-            seen,
-            rescue: papers.text.clone(),
-        });
-        guard.save(&self.project)
-    }
-
-    /// Puts back what a worker's `git reset` or `git stash` undid. Only now, since a stash may have been popped.
-    pub(super) fn unguard_plan(&self, id: &str) -> Result<()> {
-        if let Ok(text) = self.project.read_plan()
-            && self.rescued(&text)?.is_some()
-        {
-            self.rewrite(str::to_owned)?;
-            let message =
-                "git had undone the plan's uncommitted edits during the worker's turn; they are put back"
-                    .to_owned();
-            self.reporter.emit(Some(id), Event::Notice { message });
-        }
-        self.papers.borrow_mut().guard = None;
-        fs::remove_file(Guard::path(&self.project)).ok();
-        Ok(())
-    }
-
-    /// The version that counts, if `text` is only what git has checked out over it.
-    fn rescued(&self, text: &str) -> Result<Option<Rc<str>>> {
-        let papers = self.papers.borrow();
-        let Some(guard) = papers.guard.as_ref().filter(|guard| *guard.rescue != *text) else {
-            return Ok(None);
-        };
-        let repo = &self.project.repo;
-        // A version that we see for the first time is a new save, even if the worker has already committed it.
-        let head = repo.head()?.filter(|_| guard.seen.contains(&text::sha256(text)) && *papers.text != *text);
-        for commit in head.iter().chain([&guard.base]) {
-            let committed = repo.read(commit, &self.project.plan_path)?;
-            if committed.is_some_and(|bytes| String::from_utf8_lossy(&bytes).lines().eq(text.lines())) {
-                return Ok(Some(guard.rescue.clone()));
-            }
-        }
-        Ok(None)
     }
 
     pub(super) fn settings(&self) -> Rc<Settings> {

@@ -1,0 +1,65 @@
+//! Starting a run that outlives the terminal.
+
+use std::fs::{self, OpenOptions};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{env, thread};
+
+use super::Context;
+use crate::coordinator::{self, Stay};
+use crate::error::{Context as _, Error, ErrorKind, Result};
+use crate::event::Live;
+use crate::store::{Ledger, Project, private};
+use crate::text;
+
+/// Where a background run's progress goes.
+pub fn log_path(project: &Project) -> PathBuf {
+    project.state_dir.join("run.log")
+}
+
+/// The inner error is a coordinator that is already at work.
+pub fn start(context: &Context, stay: Stay) -> Result<Result<String, Live>> {
+    let (session, project) = (context.session()?, context.project()?);
+    if let Err(other) = session.wait_for_turn()? {
+        return Ok(Err(other));
+    }
+    if stay != Stay::Watch && Ledger::load(project)?.is_none() && !project.settings()?.auto_confirm {
+        return Err(Ledger::missing());
+    }
+    private::prepare(&project.state_dir)?;
+    let log_path = log_path(project);
+    private::write(&log_path, b"")?;
+    let log = || OpenOptions::new().append(true).open(&log_path).cannot("open the run's log");
+    let mut command = Command::new(env::current_exe().cannot("find the glla program")?);
+    command
+        .args(["run", "--detached", "--plan"])
+        .arg(project.plan_file())
+        .args((stay == Stay::Watch).then_some("--watch"));
+    command.current_dir(project.root()).stdin(Stdio::null()).stdout(log()?).stderr(log()?);
+    // SAFETY: `setsid` is async-signal-safe. It frees the run from this terminal.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    let mut child = command.spawn().cannot("start the background run")?;
+    loop {
+        if let Some(live) = coordinator::live(project).filter(|live| live.works) {
+            let message = format!(
+                "working in the background (pid {}); see `glla status` or `glla watch`, and end it with `glla stop`",
+                live.pid
+            );
+            return Ok(if live.pid == child.id() { Ok(message) } else { Err(live) });
+        }
+        if let Ok(Some(exit)) = child.try_wait() {
+            let said = fs::read_to_string(&log_path).unwrap_or_default();
+            let kind = match exit.code() {
+                Some(0) => return Ok(Ok(said.lines().last().unwrap_or_default().to_owned())),
+                Some(1) => ErrorKind::Refused,
+                Some(2) => ErrorKind::Usage,
+                _ => ErrorKind::Surroundings,
+            };
+            let said = text::tail(said.trim(), 2000);
+            return Err(Error::new(kind, format!("the background run ended at once:\n{said}")));
+        }
+        thread::sleep(Duration::from_millis(5));
+    }
+}
