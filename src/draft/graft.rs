@@ -73,8 +73,7 @@ fn with_opening(ground: &str, proposal: &str) -> String {
         return ground.to_owned();
     }
     let (front, rest) = ground.split_at(ground.len() - body(ground).len());
-    let ending = if ground.contains("\r\n") { "\r\n" } else { "\n" };
-    [front, &format!("{}\n\n", new.context()).replace('\n', ending), rest].concat()
+    [front, &format!("{}\n\n", new.context()).replace('\n', plan::line_ending(ground)), rest].concat()
 }
 
 /// The proposal's checks, goals and prose, as far as the plan lacks them.

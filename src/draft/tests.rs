@@ -229,6 +229,7 @@ fn a_plan_of_bare_goals_takes_the_proposals_opening() {
     for old in [
         goals.to_owned(),
         format!("\u{feff}{goals}"),
+        goals.replace('\n', "\r"),
         format!("---\nchecks: [make]\n---\n{goals}").replace('\n', "\r\n"),
     ] {
         let mut draft = answered(Kind::Plan, "x");
@@ -236,6 +237,7 @@ fn a_plan_of_bare_goals_takes_the_proposals_opening() {
         let text = draft.preview(&old);
         let plan = Plan::parse(&text);
         assert_eq!((plan.title.as_deref(), plan.context()), (Some("Export"), opening));
+        assert_eq!(text.contains('\n'), old.contains('\n'), "{text:?}");
         assert_eq!((ids(&text), &plan.terms), (vec!["old".into(), "a".into()], &Plan::parse(&old).terms));
     }
 }

@@ -30,7 +30,7 @@ use serde::{Deserialize, Serialize};
 
 pub use canonical::visible;
 pub use copy::copies;
-pub use edit::{Edit, Place, apply, apply_to};
+pub use edit::{Edit, Place, apply, apply_to, line_ending};
 pub use escape::escape;
 pub use globs::{Globs, split as split_list};
 pub use goal::{Contract, Goal, Kind, Mark, Task, Verify};

@@ -142,7 +142,7 @@ pub fn apply_to(known: Option<&Plan>, text: &str, edits: &[Edit]) -> String {
 }
 
 /// The ending of the first line, which new lines take.
-fn line_ending(text: &str) -> &'static str {
+pub fn line_ending(text: &str) -> &'static str {
     match text.find(['\r', '\n']).map(|at| &text[at..]) {
         Some(rest) if rest.starts_with("\r\n") => "\r\n",
         Some(rest) if rest.starts_with('\r') => "\r",
