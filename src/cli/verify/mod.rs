@@ -52,8 +52,9 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     let plan = &survey.plan;
     let proofs = history::prove_ticks(project, plan)?;
     let ticked = plan.goals.iter().filter_map(|goal| Some((goal, proofs.get(&goal.id)?)));
+    let lifted = Globs::new(&Vec::from_iter(plan.goals.iter().flat_map(|goal| &goal.may_change)));
     let mut findings = ticked
-        .map(|(goal, proof)| Finding::new(project, plan, goal, proof, args))
+        .map(|(goal, proof)| Finding::new(project, plan, &lifted, goal, proof, args))
         .collect::<Result<Vec<_>>>()?;
     let rerun = if args.rerun { rerun_all(project, plan, &mut findings)? } else { Rerun::default() };
     let verdict = verdict(&findings, &rerun);
@@ -93,7 +94,14 @@ fn rerun_all(project: &Project, plan: &Plan, findings: &mut [Finding]) -> Result
 }
 
 impl<'a> Finding<'a> {
-    fn new(project: &Project, plan: &Plan, goal: &'a Goal, proof: &'a Proof, args: &Args) -> Result<Self> {
+    fn new(
+        project: &Project,
+        plan: &Plan,
+        lifted: &Globs,
+        goal: &'a Goal,
+        proof: &'a Proof,
+        args: &Args,
+    ) -> Result<Self> {
         let (repo, id) = (&project.repo, goal.id.as_str());
         let standing = Standing::of(proof, repo.is_shallow());
         let mut notes = Vec::from_iter((standing != Standing::Signed).then(|| standing.meaning().to_owned()));
@@ -103,8 +111,7 @@ impl<'a> Finding<'a> {
                 notes.push(format!("{path} is not as it was signed; `glla show {id}` has the signed one"));
             }
             if !goal.protect.is_empty() && !plan.terms.retire.contains(&goal.id) {
-                let later = plan.goals.iter().flat_map(|other| &other.may_change);
-                let (protected, lifted) = (Globs::new(&goal.protect), Globs::new(&Vec::from_iter(later)));
+                let protected = Globs::new(&goal.protect);
                 let paths = repo.changes(&sign_off.commit.id, "HEAD")?.into_iter().map(|change| change.path);
                 let paths: Vec<String> =
                     paths.filter(|path| protected.matches(path) && !lifted.matches(path)).collect();
