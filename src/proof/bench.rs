@@ -87,7 +87,7 @@ impl Bench {
             terms.setup.iter().map(|command| (check(command), None)).collect();
         if commands.is_empty() {
             for inferred in setup::infer(repo, commit)? {
-                let stamp = self.checkout.note(&format!("setup-{}", &text::sha256(inferred.command)[..16]));
+                let stamp = self.checkout.note(&format!("setup-{}", text::key(inferred.command)));
                 let is_installed =
                     inferred.product.is_none_or(|folder| self.checkout.path().join(folder).is_dir());
                 let is_current =

@@ -36,7 +36,7 @@ impl Sight {
     }
 
     pub fn fingerprint(file: &Dirty) -> String {
-        text::sha256(format!("{}\0{}", file.path, file.content))[..16].to_owned()
+        text::key(format!("{}\0{}", file.path, file.content))
     }
 
     /// The uncommitted files that were not there, or not so, at this sight.

@@ -224,6 +224,13 @@ impl Ledger {
     }
 }
 
+impl Base {
+    /// Where all of its work began, a loop's kept iterations included.
+    pub fn start(&self) -> &str {
+        self.origin.as_ref().unwrap_or(&self.commit)
+    }
+}
+
 impl Closed {
     /// What this ending writes in the plan. Writing it twice changes nothing.
     pub fn edits(&self, id: &str) -> Vec<Edit> {
@@ -280,7 +287,7 @@ impl Record {
     /// Moves a live loop's base, and remembers where it began.
     pub fn move_base(&mut self, id: &str, commit: &str) {
         if let Some(base) = self.live.get_mut(id) {
-            let origin = base.origin.take().unwrap_or(base.commit.clone());
+            let origin = base.start().to_owned();
             *base = Base { commit: commit.to_owned(), persons: Vec::new(), origin: Some(origin) };
         }
     }

@@ -102,7 +102,7 @@ pub fn edit_near(
 
 /// Keeps a version of the plan in the private state, and says where.
 pub fn keep_version(state_dir: &Path, version: &str) -> Result<PathBuf> {
-    let path = state_dir.join("plans").join(format!("{}.md", &text::sha256(version)[..16]));
+    let path = state_dir.join("plans").join(format!("{}.md", text::key(version)));
     if !path.exists() {
         private::write(&path, version.as_bytes())?;
     }

@@ -70,11 +70,11 @@ impl Project {
     }
 
     pub fn read_plan(&self) -> Result<String> {
+        let mend = "HEAD holds it: bring it back with `git restore`, or in a sparse checkout `git sparse-checkout add`";
+        let is_committed = || self.repo.blob_id("HEAD", &self.plan_path).is_ok_and(|blob| blob.is_some());
         plan_file::read(&self.plan_file(), &self.plan_path).map_err(|error| {
-   let is_committed = || self.repo.blob_id("HEAD", &self.plan_path).is_ok_and(|blob| blob.is_some());
-   if self.plan_file().exists() || !is_committed() { return error; }
-   error.hint("HEAD holds it: bring it back with `git restore`, or in a sparse checkout `git sparse-checkout add`")
-  })
+            if !self.plan_file().exists() && is_committed() { error.hint(mend) } else { error }
+        })
     }
 
     /// The branch that this project works on.
@@ -110,7 +110,7 @@ impl Project {
 
     /// Names this worktree on this machine.
     pub fn worktree_key(&self) -> String {
-        text::key(self.repo.git_dir().as_os_str().as_encoded_bytes())
+        worktree_key(&self.repo)
     }
 
     /// The settings as their files have them now, confirmed or not.
@@ -156,6 +156,10 @@ impl Project {
         let path = evidence_path(id);
         format!("[{path}]({}{path})", "../".repeat(self.plan_path.matches('/').count()))
     }
+}
+
+fn worktree_key(repo: &Repo) -> String {
+    text::key(repo.git_dir().as_os_str().as_encoded_bytes())
 }
 
 fn worktree_refs(repo: &Repo) -> String {
@@ -205,9 +209,7 @@ fn settings_with(project: Option<Source>) -> Result<Settings> {
 fn state_dir(repo: &Repo) -> PathBuf {
     // Bad settings are reported by whoever needs them; finding the state must not fail on them.
     match working_settings(repo).ok().and_then(|settings| settings.state_dir) {
-        Some(folder) => {
-            repo.root().join(folder).join(text::key(repo.git_dir().as_os_str().as_encoded_bytes()))
-        }
+        Some(folder) => repo.root().join(folder).join(worktree_key(repo)),
         None => repo.git_dir().join("glla"),
     }
 }

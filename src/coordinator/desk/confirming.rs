@@ -182,7 +182,7 @@ impl Desk {
         for (id, base) in old.live.iter().filter(|(id, _)| !new.live.contains_key(*id)) {
             let is_ticked =
                 board.entry(id).is_some_and(|entry| !entry.deleted && entry.goal.mark == Mark::Done);
-            if !is_ticked && self.has_work(base.origin.as_ref().unwrap_or(&base.commit), &self.snapshot()?)? {
+            if !is_ticked && self.has_work(base.start(), &self.snapshot()?)? {
                 return Err(Error::refused(format!("goal `{id}` has unsigned work, and this plan drops it"))
                     .hint(format!("roll it back with `glla goal cancel {id}`, or if you only reworded it, add the line `- id: {id}` under it")));
             }

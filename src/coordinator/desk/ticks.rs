@@ -36,8 +36,7 @@ impl Desk {
             .unwrap_or_default();
         let live =
             record.live.values().chain(self.project.neighbours.iter().flat_map(|other| other.live.values()));
-        let bases: Vec<String> =
-            live.map(|base| base.origin.clone().unwrap_or(base.commit.clone())).collect();
+        let bases: Vec<String> = live.map(|base| base.start().to_owned()).collect();
         let (mut accepted, mut unproven, mut cut_off) = (Vec::new(), Vec::new(), Vec::new());
         for goal in ticked {
             let was = record.closed.remove(&goal.id).map(|closed| closed.outcome);

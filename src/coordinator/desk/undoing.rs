@@ -51,18 +51,14 @@ impl Desk {
         let endings = entries.iter().map(|entry| {
             let own = attempt.filter(|attempt| attempt.id == entry.goal.id);
             let undoing = undoing.as_ref().filter(|_| own.is_some());
+            let goal = ledger.plan.goal(&entry.goal.id).unwrap_or(&entry.goal);
+            let casefile = own.map_or(&no_casefile, |attempt| &attempt.casefile);
             Ending {
-                goal: ledger.plan.goal(&entry.goal.id).unwrap_or(&entry.goal),
-                terms: &ledger.plan.terms,
-                outcome: close.outcome,
                 reason: Some(&close.reason),
-                casefile: own.map_or(&no_casefile, |attempt| &attempt.casefile),
                 base: own.map(|attempt| attempt.base.as_str()),
-                checkpoint: None,
                 changed: undoing.map(|undoing| undoing.changed.clone()).unwrap_or_default(),
                 attempt: undoing.map(|undoing| undoing.reference.clone()),
-                persons: &[],
-                lifted: Vec::new(),
+                ..Ending::new(goal, &ledger.plan.terms, close.outcome, casefile)
             }
         });
         let endings: Vec<Ending> = endings.collect();
