@@ -109,8 +109,9 @@ impl<'a> Ending<'a> {
         let names: Vec<String> =
             self.commands().map(|result| format!("{} ({})", result.command, result.exit)).collect();
         let passed = self.commands().filter(|result| result.passed()).count();
+        let has_commands = !self.goal.verify.is_empty() || !self.terms.checks.is_empty();
         match names.len() {
-            0 if self.outcome == Outcome::Done => "no command checks this goal".to_owned(),
+            0 if self.outcome == Outcome::Done && !has_commands => "no command checks this goal".to_owned(),
             0 => String::new(),
             all => format!("{passed} of {all} passed: {}", text::some_of(&names)),
         }

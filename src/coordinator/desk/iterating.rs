@@ -79,17 +79,12 @@ impl Desk {
             .get(&attempt.id)
             .and_then(|base| base.origin.clone())
             .unwrap_or(attempt.base.clone());
-        // The last iteration's checks speak for the files only if it was kept.
-        if attempt.casefile.readings.last().is_none_or(|reading| !reading.kept) {
+        let signed = checkpoint(&ledger, &attempt, &snapshot);
+        // The latest checks speak only for the files that they ran on.
+        if attempt.checkpoint.as_ref().is_none_or(|checked| checked.tree != signed.tree) {
             attempt.casefile.checks.clear();
         }
         let reason = format!("{reason} ({})", attempt.casefile.progress());
-        self.commit_sign_off(
-            &ledger,
-            &attempt,
-            &origin,
-            &checkpoint(&ledger, &attempt, &snapshot),
-            Some(&reason),
-        )
+        self.commit_sign_off(&ledger, &attempt, &origin, &signed, Some(&reason))
     }
 }

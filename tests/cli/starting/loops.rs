@@ -158,6 +158,38 @@ fn a_gain_is_not_kept_if_it_touches_the_measure_or_fails_a_check() {
 }
 
 #[test]
+fn the_recap_denies_checks_only_where_there_are_none() {
+    for (plan, scores, tests) in [
+        ("", "9 12", "no command checks this goal"),
+        ("---\nchecks: [cat score]\n---\n", "9 12", "not recorded"),
+        ("---\nchecks: [cat score]\n---\n", "12 9", "1 of 1 passed"),
+    ] {
+        let sandbox = with_scores(scores);
+        sandbox.plan(plan);
+        sandbox.glla(&format!("{START} max=2")).ok();
+        let evidence = sandbox.evidence("shrink");
+        assert!(evidence.contains(&format!("- Tests: {tests}")), "{evidence}");
+    }
+}
+
+#[test]
+fn a_stop_during_the_measure_leaves_that_iterations_checks_out_of_the_evidence() {
+    let sandbox = with_scores("9 8");
+    sandbox.plan("---\nchecks: [ls]\n---\n");
+    let run =
+        sandbox.spawn("loop start Shrink measure='grep -qx 8 score && sleep 600; cat score' direction=min");
+    run.wait_for_output("the measure reads");
+    wait_until("two iterations pass their checks", || {
+        run.output().matches("gate 5/8 checks: ok").count() == 2
+    });
+    sandbox.glla("loop stop").ok();
+    run.finish().ok();
+    let evidence = sandbox.evidence("shrink");
+    assert_eq!(tries(&sandbox), "try-1");
+    assert!(!evidence.contains("try-2"), "{evidence}");
+}
+
+#[test]
 fn a_loop_with_no_measure_keeps_changes_until_it_is_stuck() {
     let sandbox = Sandbox::new();
     sandbox.on("work", "[ $TURN -gt 2 ] || { touch try-$TURN; commit; }; decide done");
