@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, Write};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::thread;
@@ -41,8 +41,8 @@ const VARIABLES: &[(&str, &str)] = &[
     ("GIT_CONFIG_NOSYSTEM", "1"),
 ];
 
-/// An editor's `git status` holds a lock for a moment, and nothing announces its release.
-const LOCK_WAITS: [u64; 6] = [10, 20, 50, 100, 300, 500];
+/// An editor's `git status` or save is in the way for a moment, and nothing announces its end.
+const RETRY_WAITS: [u64; 6] = [10, 20, 50, 100, 300, 500];
 
 /// A git folder and its files. Git is told both, so that no setting can point it elsewhere.
 #[derive(Debug, Clone)]
@@ -192,7 +192,7 @@ impl Git {
     }
 
     fn output(&mut self) -> Result<Output> {
-        let mut waits = LOCK_WAITS.into_iter();
+        let mut waits = RETRY_WAITS.into_iter();
         loop {
             let (mut child, _awaited) = self.spawn()?;
             let output = thread::scope(|scope| {
@@ -204,7 +204,9 @@ impl Git {
             })
             .cannot("wait for git")?;
             match waits.next() {
-                Some(wait) if met_lock(&output) => thread::sleep(Duration::from_millis(wait)),
+                Some(wait) if met_lock(&output) || met_save(&output) => {
+                    thread::sleep(Duration::from_millis(wait))
+                }
                 _ => return Ok(output),
             }
         }
@@ -241,4 +243,9 @@ fn met_lock(output: &Output) -> bool {
     let stderr = String::from_utf8_lossy(&output.stderr);
     !output.status.success()
         && (stderr.contains(".lock': File exists") || stderr.contains("cannot lock references"))
+}
+
+/// Git maps a large file to hash it, and dies if a save in place shortens the file meanwhile.
+fn met_save(output: &Output) -> bool {
+    output.status.signal() == Some(libc::SIGBUS)
 }

@@ -148,6 +148,21 @@ fn a_sign_off_never_commits_a_plan_that_is_being_saved() {
 }
 
 #[test]
+fn git_that_dies_of_a_file_saved_under_it_is_asked_again_but_not_for_ever() {
+    let scene = Scene::with_goals(&["one"]);
+    let git = quoted(&which::which("git").unwrap());
+    let dies_when = |condition: &str| {
+        let wrapper = format!(r#"case " $* " in *" status "*) {condition} && kill -BUS $$;; esac"#);
+        script(&scene.home.join("bin/git"), &format!("ulimit -c 0\n{wrapper}\nexec {git} \"$@\""));
+    };
+    dies_when("true");
+    scene.glla("goals ready").exits(3).says("git status failed").says("SIGBUS");
+    dies_when(r#"! rmdir "$SANDBOX/died" 2>/dev/null && mkdir "$SANDBOX/died""#);
+    scene.glla("goals ready").ok();
+    assert_eq!(scene.sign_offs(), ["one"]);
+}
+
+#[test]
 fn a_run_can_be_stopped_and_a_paused_one_resumed_while_the_plan_is_gone() {
     let scene = Scene::with_goals(&["one"]);
     let run = scene.hold_worker("").start_held();
