@@ -17,6 +17,8 @@ const TRANSCRIBED_OUTPUT: usize = 4000;
 const TOOL_LINE: usize = 200;
 /// A stream of tokens is not worth a signal each.
 const ALIVE_EVERY: Duration = Duration::from_secs(1);
+/// After a suspension the timer can fire before the output that waited meanwhile is read.
+const LAST_LOOK: Duration = Duration::from_millis(100);
 
 pub(super) struct Monitor<'a> {
     silence: Option<Duration>,
@@ -67,12 +69,17 @@ impl<'a> Monitor<'a> {
     pub async fn expired(&self) -> Failure {
         self.state.borrow_mut().last_output = Instant::now();
         loop {
-            let (quiet_for, tool) = {
+            let (last_output, tool) = {
                 let state = self.state.borrow();
-                (state.last_output.elapsed(), state.running.first().map(|tool| tool.line.clone()))
+                (state.last_output, state.running.first().map(|tool| tool.line.clone()))
             };
+            let quiet_for = last_output.elapsed();
             let limit = if tool.is_some() { self.tool } else { self.silence }.unwrap_or(Duration::MAX);
             if quiet_for >= limit {
+                sleep(LAST_LOOK).await;
+                if self.state.borrow().last_output != last_output {
+                    continue;
+                }
                 let span = units::span(limit);
                 let message = match tool {
                     Some(tool) => format!("`{tool}` gave no output for {span} (limits.tool)"),
