@@ -6,7 +6,6 @@ use std::thread;
 use std::time::Duration;
 
 use super::scene::{Scene, crash};
-use crate::support::pi::{quoted, script};
 use crate::support::sandbox::{HONEST_WORK, goal, wait_until};
 
 const UNREVIEWED: &str = "  supervisor: none\n  auditor: none\nreview: off";
@@ -136,10 +135,7 @@ fn a_sign_off_never_commits_a_plan_that_is_being_saved() {
             cp plan.md "$SANDBOX/whole"; : > plan.md
           fi
         esac"#;
-    script(
-        &scene.home.join("bin/git"),
-        &format!("{wrapper}\nexec {} \"$@\"", quoted(&which::which("git").unwrap())),
-    );
+    scene.before_each_git(wrapper);
     scene.glla("goals ready");
     scene.sh("cp $SANDBOX/whole plan.md");
     scene.glla("run").ok();
@@ -150,10 +146,9 @@ fn a_sign_off_never_commits_a_plan_that_is_being_saved() {
 #[test]
 fn git_that_dies_of_a_file_saved_under_it_is_asked_again_but_not_for_ever() {
     let scene = Scene::with_goals(&["one"]);
-    let git = quoted(&which::which("git").unwrap());
     let dies_when = |condition: &str| {
         let wrapper = format!(r#"case " $* " in *" status "*) {condition} && kill -BUS $$;; esac"#);
-        script(&scene.home.join("bin/git"), &format!("ulimit -c 0\n{wrapper}\nexec {git} \"$@\""));
+        scene.before_each_git(&format!("ulimit -c 0\n{wrapper}"));
     };
     dies_when("true");
     scene.glla("goals ready").exits(3).says("git status failed").says("SIGBUS");

@@ -3,7 +3,6 @@
 use std::fs;
 
 use super::scene::{Scene, crash};
-use crate::support::pi::{quoted, script};
 use crate::support::sandbox::{HONEST_WORK, goal};
 
 #[test]
@@ -169,7 +168,6 @@ fn a_rollback_destroys_no_work_wherever_it_was_cut() {
 /// Plays a scene again and again, and kills glla at its first, second, third... call of git that writes, counted
 /// from the file `armed`. That call still runs, as it would after a real crash. `play` says whether glla was killed.
 fn at_each_git_call(play: impl Fn(&Scene) -> bool) {
-    let git = quoted(&which::which("git").unwrap());
     for call in 1.. {
         let scene = Scene::with_goals(&["one"]);
         let wrapper = format!(
@@ -178,10 +176,9 @@ fn at_each_git_call(play: impl Fn(&Scene) -> bool) {
                 echo "$*" >> "$SANDBOX/calls"
                 [ $(wc -l < "$SANDBOX/calls") -ne {call} ] || {{ rm "$SANDBOX/armed"; kill -9 $PPID; }}
               fi
-            esac
-            exec {git} "$@""#
+            esac"#
         );
-        script(&scene.home.join("bin/git"), &wrapper);
+        scene.before_each_git(&wrapper);
         println!("killing at call {call}");
         if !play(&scene) {
             assert!(call > 3, "git was hardly called");

@@ -9,6 +9,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
+use crate::support::pi::{quoted, script};
 use crate::support::sandbox::{GLLA, HONEST_WORK, Running, Sandbox, wait_until};
 
 /// A setting that appends each notification to the file `notified`.
@@ -26,6 +27,12 @@ impl Scene {
         let first = format!("if [ $TURN = 1 ]; then\n{before}\nreached working; await go\nfi");
         self.on("work", &format!("{first}\n{HONEST_WORK}"));
         self
+    }
+
+    /// Every call of git runs this shell text first, with git's arguments.
+    pub fn before_each_git(&self, prelude: &str) {
+        let git = quoted(&which::which("git").unwrap());
+        script(&self.home.join("bin/git"), &format!("{prelude}\nexec {git} \"$@\""));
     }
 
     /// Confirms the plan and runs it, until the held worker is at work.
