@@ -18,6 +18,7 @@ use super::memory::Memory;
 use super::reporter::{Listener, Reporter};
 use super::request::{Answer, Request};
 use super::signals::{Signal, Signals};
+use super::tasks::Tasks;
 use crate::control::{Incoming, Server};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Event, Live};
@@ -44,6 +45,7 @@ struct Driver {
     /// The memory as it is on disk, and under which scope.
     saved: (Memory, String),
     inputs: mpsc::UnboundedSender<Input>,
+    tasks: Tasks,
     stops: BTreeMap<Lane, CancellationToken>,
     replies: HashMap<Ticket, oneshot::Sender<Result<Answer>>>,
     next_ticket: Ticket,
@@ -88,7 +90,7 @@ pub async fn drive(
         reporter.emit(None, Event::RunStarted { pid });
     }
     let machine = Machine::new(memory.clone(), stay, Timestamp::now(), view.clone());
-    let (stops, replies) = Default::default();
+    let (tasks, stops, replies) = Default::default();
     let mut driver = Driver {
         desk,
         reporter,
@@ -96,6 +98,7 @@ pub async fn drive(
         view,
         saved: (memory, project.scope()),
         inputs,
+        tasks,
         stops,
         replies,
         next_ticket: 0,
@@ -124,6 +127,7 @@ pub async fn drive(
                     break Err(signal.error());
                 }
             },
+            error = driver.tasks.crash() => break Err(error),
             Some(incoming) = requested.recv() => driver.admit(incoming),
             Some(input) = reported.recv() => input,
             () = sleep_until(deadline) => Input::Tick,
@@ -234,7 +238,7 @@ impl Driver {
             self.reporter.job_started();
         }
         let (desk, inputs) = (self.desk.clone(), self.inputs.clone());
-        tokio::task::spawn_local(async move {
+        self.tasks.start(async move {
             // Once the driver has ended, nobody needs to hear.
             let tell = |input| drop(inputs.send(input));
             let done = desk.perform(job, &Leash { stop: &stop, lane, tell: &tell }).await;
@@ -280,7 +284,7 @@ impl Driver {
 
     /// Stops whatever still runs, and says how the run ended.
     async fn shut(&self, reported: &mut mpsc::UnboundedReceiver<Input>, ending: Option<&Result<String>>) {
-        // Jobs are still running only if the run could not save.
+        // Jobs are still running only if the run could not save, or one of them crashed.
         self.stops.values().for_each(CancellationToken::cancel);
         while Rc::strong_count(&self.desk) > 1 && reported.recv().await.is_some() {}
         if let Some(ending) = ending {

@@ -10,6 +10,7 @@ mod reporter;
 mod request;
 mod session;
 mod signals;
+mod tasks;
 
 pub use desk::{Proposal, check_plan, from_review, site, working_part};
 pub use machine::Stay;
