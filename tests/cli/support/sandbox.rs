@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -29,6 +29,8 @@ reached() { touch "$SANDBOX/$1"; }
 await() { while [ ! -e "$SANDBOX/$1" ]; do [ -d "$SANDBOX" ] || exit 1; sleep 0.02; done; }
 . "$SANDBOX/steps/$GLLA_STEP.sh"
 "#;
+
+const HANG_SECONDS: u32 = 900;
 
 pub struct Sandbox {
     _folder: TempDir,
@@ -266,9 +268,18 @@ impl Sandbox {
 
 impl Ran {
     pub fn of(command: &mut Command) -> Self {
+        // The alarm outlasts the exec, so a program that hangs fails its own test and the rest still run.
+        // SAFETY: `alarm` may be called between fork and exec.
+        unsafe {
+            command.pre_exec(|| {
+                libc::alarm(HANG_SECONDS);
+                Ok(())
+            })
+        };
         let output = command.output().unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        assert_ne!(output.status.signal(), Some(libc::SIGALRM), "it hung:\n{stderr}{stdout}");
         Self { code: output.status.code().unwrap_or(-1), stdout, stderr }
     }
 
