@@ -22,4 +22,4 @@ pub use owner::Owner;
 pub use reaper::Awaited;
 pub use run::{Finished, run};
 pub use system::shed_memory;
-pub use table::{Process, with_descendants};
+pub use table::{Process, session_of, with_descendants};

@@ -5,12 +5,12 @@ use std::process::{Child, Command};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use rustix::process::{Pid, WaitOptions, getsid, waitpid};
+use rustix::process::{Pid, WaitOptions, waitpid};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::sleep;
 
 use super::system;
-use super::table::Table;
+use super::table::{Table, session_of};
 
 /// While it lives, its child is not taken for an orphan.
 #[derive(Debug)]
@@ -115,7 +115,7 @@ fn reap_in_order() -> io::Result<Option<u32>> {
 fn reap(pid: u32) -> bool {
     let awaited = awaited();
     let orphan = Pid::from_raw(pid.cast_signed())
-        .filter(|zombie| !awaited.contains(&pid) && getsid(Some(*zombie)) != getsid(None));
+        .filter(|_| !awaited.contains(&pid) && session_of(pid) != session_of(std::process::id()));
     orphan.is_some_and(|orphan| matches!(waitpid(Some(orphan), WaitOptions::NOHANG), Ok(Some(_))))
 }
 

@@ -44,6 +44,12 @@ pub fn with_descendants(roots: &[Process]) -> Vec<Process> {
     table.processes(table.families(roots.iter().filter(same).map(|root| root.pid)))
 }
 
+/// `None` if the process is gone. It is 0 in a container, for a session that began outside.
+pub fn session_of(pid: u32) -> Option<u32> {
+    // SAFETY: getsid takes and returns plain numbers.
+    unsafe { libc::getsid(pid.cast_signed()) }.try_into().ok()
+}
+
 impl From<&Row> for Process {
     fn from(row: &Row) -> Self {
         let command = text::one_line(&system::arguments(row.pid).join(" "), 200);

@@ -8,7 +8,6 @@ mod session;
 
 use agent_client_protocol::v1::schema::{CancelNotification, ContentBlock, PromptRequest};
 use futures_util::future::LocalBoxFuture;
-use rustix::process::{Pid, getsid};
 use serde_json::Value;
 use tokio::sync::mpsc;
 
@@ -186,8 +185,7 @@ impl Agent for Acp {
 
 /// These agents keep their jobs as descendants, but start each in a session of its own, unlike their helpers.
 fn members(agent: &Process) -> Vec<Process> {
-    let session = |process: &Process| getsid(Some(Pid::from_raw(process.pid.cast_signed())?)).ok();
     let mut family = process::with_descendants(std::slice::from_ref(agent));
-    family.retain(|member| session(member) == session(agent));
+    family.retain(|member| process::session_of(member.pid) == process::session_of(agent.pid));
     family
 }

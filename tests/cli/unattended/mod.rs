@@ -1,5 +1,7 @@
 //! Leaving a run alone: crashes, processes, outages, edits and control, all through the real binary.
 
+#[cfg(target_os = "linux")]
+mod container;
 mod control;
 mod damage;
 mod editing;
