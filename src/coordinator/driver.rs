@@ -149,7 +149,7 @@ pub async fn drive(
     }
     drop(requested);
     tokio::select! {
-        () = driver.shut(&mut reported, (works && may_write).then_some(&ending)) => {}
+        () = driver.shut((works && may_write).then_some(&ending)) => {}
         _ = signals.next() => driver.desk.kill_all(),
     }
     driver.replies.clear();
@@ -283,10 +283,10 @@ impl Driver {
     }
 
     /// Stops whatever still runs, and says how the run ended.
-    async fn shut(&self, reported: &mut mpsc::UnboundedReceiver<Input>, ending: Option<&Result<String>>) {
+    async fn shut(&mut self, ending: Option<&Result<String>>) {
         // Jobs are still running only if the run could not save, or one of them crashed.
         self.stops.values().for_each(CancellationToken::cancel);
-        while Rc::strong_count(&self.desk) > 1 && reported.recv().await.is_some() {}
+        self.tasks.ended().await;
         if let Some(ending) = ending {
             let (exit, message) = match ending {
                 Ok(message) => (0, message.clone()),

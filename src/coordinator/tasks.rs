@@ -24,13 +24,18 @@ impl Tasks {
         }
         pending().await
     }
+
+    /// Resolves when every task has finished or panicked.
+    pub async fn ended(&mut self) {
+        while self.0.join_next().await.is_some() {}
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use futures_util::FutureExt;
     use tokio::sync::oneshot;
-    use tokio::task::LocalSet;
+    use tokio::task::{LocalSet, yield_now};
 
     use super::*;
 
@@ -46,6 +51,21 @@ mod tests {
             tasks.start(async { panic!("out of range") });
             let error = tasks.crash().await;
             assert!(error.kind.exit_code() == 3 && error.message.contains("out of range"), "{error}");
+        };
+        LocalSet::new().run_until(test).await;
+    }
+
+    #[tokio::test]
+    async fn the_end_comes_after_the_last_task_even_if_one_panics() {
+        let test = async {
+            let (mut tasks, (finished, mut finish)) = (Tasks::default(), oneshot::channel());
+            tasks.start(async { panic!("while stopping") });
+            tasks.start(async {
+                yield_now().await;
+                finished.send(()).unwrap();
+            });
+            tasks.ended().await;
+            assert_eq!(finish.try_recv(), Ok(()));
         };
         LocalSet::new().run_until(test).await;
     }
