@@ -9,6 +9,7 @@ pub mod coordinator;
 pub mod draft;
 pub mod error;
 pub mod event;
+pub mod folder;
 pub mod import;
 pub mod pi;
 pub mod plan;

@@ -10,6 +10,7 @@ use super::Site;
 use crate::config::{AgentSpec, Backend};
 use crate::error::{Context, Error, Result};
 use crate::event::Role;
+use crate::folder::make_private;
 use crate::text;
 
 const HEADER_LIMIT: u64 = 64 << 10;
@@ -115,7 +116,7 @@ fn conversation(spec: &AgentSpec) -> String {
 fn replace(path: &Path, content: &mut dyn Read) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     let mut write = || -> io::Result<()> {
-        fs::create_dir_all(folder)?;
+        make_private(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         io::copy(content, &mut file)?;
         file.flush()?;

@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::event::Role;
-use crate::text;
+use crate::{folder, text};
 
 /// Past this size the file replaces its one older part and starts again.
 const ROTATE_AT: u64 = 8 << 20;
@@ -55,7 +55,7 @@ impl Transcript {
 }
 
 fn append_to(path: &Path) -> io::Result<File> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    path.parent().map_or(Ok(()), folder::make_private)?;
     OpenOptions::new().create(true).append(true).mode(0o600).open(path)
 }
 

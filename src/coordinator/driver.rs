@@ -142,8 +142,9 @@ pub async fn drive(
     {
         driver.machine.memory.fault = Some(error.to_string());
     }
-    // Saving, or one more line in the journal, would make a deleted worktree's folders again.
     let may_write = project.repo.is_on_disk();
+    // A step that was under way fails with an error of its own, which hides the cause.
+    let ending = ending.map_err(|error| if may_write { error } else { worktree_gone() });
     if may_write {
         driver.save().ok();
     }
@@ -155,6 +156,10 @@ pub async fn drive(
     driver.replies.clear();
     driver.reporter.close_socket().await;
     ending
+}
+
+fn worktree_gone() -> Error {
+    Error::surroundings("the worktree is gone")
 }
 
 /// Resolves a moment after a save. If another input comes first, `settles` carries the wait over to the next call.
@@ -170,8 +175,8 @@ impl Driver {
     /// Handles one input, and then each new view that its edits make. Returns the ending, if it has come.
     fn turn(&mut self, input: Input) -> Result<Option<Result<String>>> {
         // No folder would be left to run `glla stop` in.
-        if matches!(input, Input::Tick) && !self.desk.project.repo.is_on_disk() {
-            return Err(Error::surroundings("the worktree is gone"));
+        if !self.desk.project.repo.is_on_disk() {
+            return Err(worktree_gone());
         }
         let mut next = Some(input);
         while let Some(input) = next.take() {

@@ -1,14 +1,14 @@
 //! Files in the private state. Losing one costs only counters and caches.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Context, Result};
+use crate::folder;
 
 const LONGEST_LOG: u64 = 64 << 10;
 
@@ -49,10 +49,7 @@ pub fn save_latest(path: &Path, value: &impl Serialize) -> Result<()> {
 /// Replaces a file atomically, making its folder for the user alone.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let spare = path.with_extension(format!("{}.new", std::process::id()));
-    let written = DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(path.parent().unwrap_or(path))
+    let written = folder::make_private(path.parent().unwrap_or(path))
         .and_then(|()| fs::write(&spare, bytes))
         .and_then(|()| fs::rename(&spare, path));
     if written.is_err() {

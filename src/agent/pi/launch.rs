@@ -17,6 +17,7 @@ use crate::agent::{Failure, GUARD_FILES, Site, Turn, environment};
 use crate::config::AgentSpec;
 use crate::error::Context;
 use crate::event::Role;
+use crate::folder::make_private;
 use crate::process::{self, Launch};
 use crate::{text, units};
 
@@ -179,7 +180,7 @@ async fn resume(
 ) -> Result<(Rpc, State), Failure> {
     let file = sessions.pi();
     let folder = file.parent().unwrap_or(&file);
-    std::fs::create_dir_all(folder).cannot(format!("create {}", folder.display()))?;
+    make_private(folder).cannot(format!("create {}", folder.display()))?;
     let on_file = launch.clone().arg("--session").arg(&file);
     if sessions.pi_resumes() {
         // A session brings back its last model and thinking level, which may be a fallback's. So ask a pi with no

@@ -139,6 +139,20 @@ fn a_run_ends_with_its_worktree() {
 }
 
 #[test]
+fn a_worktree_that_is_moved_during_a_turn_stays_gone_and_the_run_goes_on_once_it_is_back() {
+    for step in ["direct", "work", "review", "audit"] {
+        let scene = Scene::with_goals(&["one"]);
+        let script = scene.noted(&format!("steps/{step}.sh"));
+        scene.on(step, &format!(r#"{script}; [ $TURN != 1 ] || mv "$GLLA_WORKTREE" "$SANDBOX/moved""#));
+        scene.glla("goals ready").exits(3).says("the worktree is gone");
+        assert!(!scene.repo.exists(), "it was made again after {step}");
+        fs::rename(scene.dir.join("moved"), &scene.repo).unwrap();
+        scene.glla("run").ok();
+        scene.assert_finished(&["one"]);
+    }
+}
+
+#[test]
 fn a_left_over_git_lock_is_named_and_costs_no_work() {
     for (lock, step) in [("index.lock", "audit"), ("refs/heads/main.lock", "audit"), ("index.lock", "work")] {
         let scene = Scene::with_goals(&["one"]);
