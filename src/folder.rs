@@ -1,4 +1,4 @@
-//! Makes the folders of the private state.
+//! Makes the folders that only the user may enter.
 
 use std::fs::DirBuilder;
 use std::io::{self, ErrorKind};

@@ -4,8 +4,8 @@ mod client;
 mod notification;
 mod server;
 
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 pub use client::{Client, IF_SUSPENDED};
@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use server::{Incoming, Server};
 
 use crate::error::{Context, Error, Result};
+use crate::folder::make_private;
 
 /// The one line that a client sends.
 #[derive(Serialize, Deserialize)]
@@ -31,7 +32,7 @@ fn socket_path(worktree_key: &str) -> Result<PathBuf> {
     let user = rustix::process::getuid().as_raw();
     let folder = PathBuf::from(format!("/tmp/glla-{user}"));
     let action = format!("make {}", folder.display());
-    DirBuilder::new().recursive(true).mode(0o700).create(&folder).cannot(&action)?;
+    make_private(&folder).cannot(&action)?;
     let found = fs::symlink_metadata(&folder).cannot(&action)?;
     if !found.is_dir() || found.uid() != user || found.mode() & 0o077 != 0 {
         return Err(Error::surroundings(format!("{} is open to other users", folder.display()))

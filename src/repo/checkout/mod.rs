@@ -10,7 +10,7 @@ mod share;
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use git2::{Index, ObjectFormat};
@@ -20,7 +20,7 @@ use super::git::{Git, Place};
 use super::objects::{EXECUTABLE, Edits, Entry, FILE, LINK, SUBMODULE};
 use super::{Repo, paths, snapshot};
 use crate::error::{Context, Error, Result};
-use crate::text;
+use crate::{folder, text};
 use filters::Filters;
 
 /// In bytes: some 800 files.
@@ -42,7 +42,7 @@ impl Checkout {
     /// The first call for a worktree records its filters; see [`Checkout::trust_filters`].
     pub fn open(repo: &Repo, cache_dir: &Path) -> Result<Checkout> {
         let home = cache_dir.join("checkouts").join(text::key(paths::bytes(repo.root())));
-        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&home);
+        let made = folder::make_private(&home);
         let home = made.and_then(|()| home.canonicalize()).cannot(format_args!("make {}", home.display()))?;
         // Some tools take the project's name from its folder.
         let root = home.join("files").join(repo.root().file_name().unwrap_or("project".as_ref()));
