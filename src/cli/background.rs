@@ -1,7 +1,6 @@
 //! Starting a run that outlives the terminal.
 
 use std::fs::{self, OpenOptions};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -12,7 +11,7 @@ use crate::coordinator::{self, Stay};
 use crate::error::{Context as _, Error, ErrorKind, Result};
 use crate::event::Live;
 use crate::store::{Ledger, Project, private};
-use crate::text;
+use crate::{process, text};
 
 /// Where a background run's progress goes.
 pub fn log_path(project: &Project) -> PathBuf {
@@ -38,8 +37,7 @@ pub fn start(context: &Context, stay: Stay) -> Result<Result<String, Live>> {
         .arg(project.plan_file())
         .args((stay == Stay::Watch).then_some("--watch"));
     command.current_dir(project.root()).stdin(Stdio::null()).stdout(log()?).stderr(log()?);
-    // SAFETY: `setsid` is async-signal-safe. It frees the run from this terminal.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    process::in_new_session(&mut command);
     let mut child = command.spawn().cannot("start the background run")?;
     loop {
         if let Some(live) = coordinator::live(project).filter(|live| live.works) {

@@ -1,7 +1,9 @@
 //! What to start, where, and how its environment differs from ours.
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 /// What a hook or an alias that started glla would pass on. With them a child's git would act on another repository.
 pub const GIT_HOOK_VARIABLES: &[&str] = &[
@@ -61,4 +63,10 @@ impl Launch {
         self.unset.push(key.as_ref().into());
         self
     }
+}
+
+/// Frees the program from our terminal.
+pub fn in_new_session(command: &mut Command) {
+    // SAFETY: setsid is a bare system call, which is safe between fork and exec.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
 }

@@ -15,7 +15,7 @@ mod tests;
 
 pub use child::{Child, Exit};
 pub use ending::{end, ended, kill};
-pub use launch::{GIT_HOOK_VARIABLES, Launch};
+pub use launch::{GIT_HOOK_VARIABLES, Launch, in_new_session};
 pub use lines::Lines;
 pub use output::{Capped, Decoder};
 pub use owner::Owner;

@@ -194,7 +194,6 @@ async fn sparing_is_exact_and_descent_needs_no_mark() {
 /// Adoption changes the whole process, so each of these runs in a test process of its own.
 #[cfg(target_os = "linux")]
 mod adoption {
-    use std::os::unix::process::CommandExt;
     use std::process::{Command, Stdio};
 
     use super::*;
@@ -239,8 +238,7 @@ mod adoption {
         owner.adopt_orphans();
         let mut helper = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
         let mut git = Command::new("git");
-        // SAFETY: setsid is a bare system call, which is safe between fork and exec.
-        unsafe { git.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+        crate::process::in_new_session(&mut git);
         let (mut git, _awaited) =
             crate::process::Awaited::spawn(git.arg("stripspace").stdin(Stdio::piped())).unwrap();
         let _notifier = start(&shell("exec env -i /bin/sh -c 'echo $$; read line'")).await;

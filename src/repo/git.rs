@@ -130,8 +130,7 @@ impl Git {
 
     /// For a call that may want a passphrase: a background group that reads the terminal would hang.
     pub fn without_terminal(mut self) -> Self {
-        // SAFETY: setsid is async-signal-safe, and the closure touches no memory.
-        unsafe { self.command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+        process::in_new_session(&mut self.command);
         self.own_session = true;
         self
     }

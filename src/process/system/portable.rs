@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -11,7 +10,7 @@ use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate
 use tokio::io::unix::AsyncFd;
 
 use super::{Listed, Row};
-use crate::process::Launch;
+use crate::process::{Launch, in_new_session};
 
 /// Elsewhere this is left to the system.
 #[cfg(not(target_os = "linux"))]
@@ -25,8 +24,7 @@ pub fn spawn(launch: &Launch, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Resu
         command.env_remove(name);
     }
     command.args(&launch.args).current_dir(&launch.cwd).envs(launch.env.iter().cloned());
-    // SAFETY: setsid is a bare system call, which is safe between fork and exec.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    in_new_session(&mut command);
     Ok(command.stdin(stdin).stdout(stdout).stderr(stderr).spawn()?.id())
 }
 
