@@ -289,7 +289,7 @@ impl Driver {
 
     /// Stops whatever still runs, and says how the run ended.
     async fn shut(&mut self, ending: Option<&Result<String>>) {
-        // Jobs are still running only if the run could not save, or one of them crashed.
+        // Jobs are still running only if the run could not save or lost its worktree, or if one of them crashed.
         self.stops.values().for_each(CancellationToken::cancel);
         self.tasks.ended().await;
         if let Some(ending) = ending {
