@@ -13,7 +13,7 @@ use crate::process::Process;
 pub(super) const START_LIMIT: Duration = Duration::from_secs(120);
 pub(super) const REPLY_LIMIT: usize = 32 << 20;
 /// How long pipes that are still open are read after an exit. A job that holds them would never close them.
-pub(super) const LAST_WORDS: Duration = Duration::from_millis(100);
+pub(super) const DRAIN_TIME: Duration = Duration::from_millis(100);
 
 /// A started agent, with one conversation.
 pub(super) trait Agent {
@@ -29,7 +29,7 @@ pub(super) trait Agent {
     }
 
     /// Its own processes, if it has any between turns.
-    fn family(&self) -> Option<Family>;
+    fn process(&self) -> Option<AgentProcess>;
 
     /// Sends one message and follows the agent until it has answered. The future may be dropped at any point.
     fn prompt<'a>(
@@ -40,7 +40,7 @@ pub(super) trait Agent {
     ) -> LocalBoxFuture<'a, Result<Answer, Failure>>;
 
     /// What it has printed outside its protocol since the last call.
-    fn remarks(&self) -> String {
+    fn stray_output(&self) -> String {
         String::new()
     }
 
@@ -66,9 +66,9 @@ pub(super) struct Answer {
 
 /// A running agent, and the rule that tells its helpers, such as MCP servers, from the jobs of its tools.
 #[derive(Clone)]
-pub(super) struct Family {
+pub(super) struct AgentProcess {
     pub agent: Process,
-    pub members: fn(&Process) -> Vec<Process>,
+    pub with_helpers: fn(&Process) -> Vec<Process>,
 }
 
 /// Whether this agent says all that it spends as it goes, so that a token or cost budget can be enforced.

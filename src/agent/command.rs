@@ -7,9 +7,9 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdout};
 use tokio::time::timeout;
 
-use super::backend::{Agent, Answer, Family, LAST_WORDS, REPLY_LIMIT};
+use super::backend::{Agent, AgentProcess, Answer, DRAIN_TIME, REPLY_LIMIT};
 use super::monitor::Monitor;
-use super::{Failure, Site, Turn, environment};
+use super::{Failure, Turn, Workspace, environment};
 use crate::config::AgentSpec;
 use crate::process::{Capped, Child, Decoder, Exit, Launch};
 use crate::text;
@@ -37,20 +37,20 @@ struct Output {
 }
 
 /// Gives the pipes back however the turn ends: a program that is asked to stop may still print as it clears up.
-struct Lent<'a> {
+struct BorrowedPipes<'a> {
     child: &'a mut Child,
     stdout: Option<ChildStdout>,
     stderr: Option<ChildStderr>,
 }
 
 /// Runs nothing, since running the program is a turn.
-pub(super) fn probe(site: &Site, spec: &AgentSpec) -> Result<(), Failure> {
-    environment::launch(site, &spec.command).map(drop)
+pub(super) fn probe(workspace: &Workspace, spec: &AgentSpec) -> Result<(), Failure> {
+    environment::launch(workspace, &spec.command).map(drop)
 }
 
-pub(super) fn start(site: &Site, turn: &Turn) -> Result<Command, Failure> {
+pub(super) fn start(workspace: &Workspace, turn: &Turn) -> Result<Command, Failure> {
     let model = turn.spec.model.as_deref().unwrap_or_default();
-    let launch = environment::launch_for(site, turn, &turn.spec.command, model)?;
+    let launch = environment::launch_for(workspace, turn, &turn.spec.command, model)?;
     Ok(Command { launch, label: turn.spec.label(), child: None })
 }
 
@@ -63,7 +63,7 @@ impl Agent for Command {
         false
     }
 
-    fn family(&self) -> Option<Family> {
+    fn process(&self) -> Option<AgentProcess> {
         None
     }
 
@@ -115,8 +115,8 @@ impl Agent for Command {
 /// Follows the program until it exits, whoever else holds its pipes.
 async fn run(child: &mut Child, prompt: &str, monitor: &Monitor<'_>) -> Result<(Exit, Output), Failure> {
     let stdin = child.stdin.take();
-    let mut pipes = Lent { stdout: child.stdout.take(), stderr: child.stderr.take(), child };
-    let Lent { child, stdout, stderr } = &mut pipes;
+    let mut pipes = BorrowedPipes { stdout: child.stdout.take(), stderr: child.stderr.take(), child };
+    let BorrowedPipes { child, stdout, stderr } = &mut pipes;
     let mut output = Output {
         stdout: Stream::default(),
         stderr: Stream::default(),
@@ -135,11 +135,11 @@ async fn run(child: &mut Child, prompt: &str, monitor: &Monitor<'_>) -> Result<(
         Err(failure) = output.read(stdout, stderr, monitor) => return Err(failure),
         exit = feed => exit,
     };
-    timeout(LAST_WORDS, output.read(stdout, stderr, monitor)).await.unwrap_or(Ok(()))?;
+    timeout(DRAIN_TIME, output.read(stdout, stderr, monitor)).await.unwrap_or(Ok(()))?;
     Ok((exit, output))
 }
 
-impl Drop for Lent<'_> {
+impl Drop for BorrowedPipes<'_> {
     fn drop(&mut self) {
         (self.child.stdout, self.child.stderr) = (self.stdout.take(), self.stderr.take());
     }

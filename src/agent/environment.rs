@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use super::invocation::Invocation;
-use super::{Failure, Site, Turn};
+use super::{Failure, Turn, Workspace};
 use crate::process::{Child, GIT_HOOK_VARIABLES, Launch};
 
 /// Left by an agent session that started glla. With them a child refuses to nest, or acts on that session.
@@ -33,12 +33,12 @@ const NESTING: &[&str] = &[
 ];
 
 /// Launches `command` in the worktree, as a probe does.
-pub(super) fn launch(site: &Site, command: &[String]) -> Result<Launch, Failure> {
+pub(super) fn launch(workspace: &Workspace, command: &[String]) -> Result<Launch, Failure> {
     let (program, arguments) =
         command.split_first().ok_or_else(|| Failure::cannot_start("the command is empty"))?;
     // Looked up on glla's own PATH: the checks' PATH begins in the code under review.
-    let found = which::which_in(program, std::env::var_os("PATH"), &site.worktree).map_err(|_| {
-        let exists = program.contains('/') && site.worktree.join(program).exists();
+    let found = which::which_in(program, std::env::var_os("PATH"), &workspace.worktree).map_err(|_| {
+        let exists = program.contains('/') && workspace.worktree.join(program).exists();
         let fault =
             if exists { "is not executable; run `chmod +x` on it" } else { "was not found; install it" };
         Failure::cannot_start(format!(
@@ -46,34 +46,34 @@ pub(super) fn launch(site: &Site, command: &[String]) -> Result<Launch, Failure>
         ))
     })?;
     // An interpreter exits with 1 or 2 when its script is missing, which would look like an outage.
-    if let Some(script) = Invocation::of(command).missing_script(&site.worktree) {
+    if let Some(script) = Invocation::of(command).missing_script(&workspace.worktree) {
         let mend = "a relative path is meant from the repository's root";
         return Err(Failure::cannot_start(format!("the script `{script}` was not found; {mend}")));
     }
-    let mut launch = Launch::new(found, &site.worktree).args(arguments);
+    let mut launch = Launch::new(found, &workspace.worktree).args(arguments);
     launch.unset.extend(NESTING.iter().chain(GIT_HOOK_VARIABLES).map(OsString::from));
-    launch.env.extend(site.env.iter().cloned());
-    launch.env.push(("GLLA_WORKTREE".into(), site.worktree.clone().into()));
+    launch.env.extend(workspace.env.iter().cloned());
+    launch.env.push(("GLLA_WORKTREE".into(), workspace.worktree.clone().into()));
     Ok(launch)
 }
 
 /// Launches `command` in a turn's folder, with its variables.
 pub(super) fn launch_for(
-    site: &Site,
+    workspace: &Workspace,
     turn: &Turn,
     command: &[String],
     model: &str,
 ) -> Result<Launch, Failure> {
-    let mut launch = launch(site, command)?;
-    if turn.cwd != site.worktree {
-        launch.args = Invocation::of(command).anchored_arguments(&site.worktree);
+    let mut launch = launch(workspace, command)?;
+    if turn.cwd != workspace.worktree {
+        launch.args = Invocation::of(command).anchored_arguments(&workspace.worktree);
         launch.cwd.clone_from(&turn.cwd);
     }
     launch.unset.extend(turn.unset.iter().cloned());
     launch.env.extend(turn.env.iter().cloned());
-    launch
-        .env
-        .extend(variables(site, turn, model).into_iter().map(|(name, value)| (name.into(), value.into())));
+    launch.env.extend(
+        variables(workspace, turn, model).into_iter().map(|(name, value)| (name.into(), value.into())),
+    );
     Ok(launch)
 }
 
@@ -86,13 +86,13 @@ pub(super) fn spawn(launch: &Launch) -> Result<Child, Failure> {
     })
 }
 
-pub(super) fn variables(site: &Site, turn: &Turn, model: &str) -> BTreeMap<&'static str, String> {
+pub(super) fn variables(workspace: &Workspace, turn: &Turn, model: &str) -> BTreeMap<&'static str, String> {
     BTreeMap::from([
         ("GLLA_ROLE", turn.step.role().name().to_owned()),
         ("GLLA_STEP", turn.step.name().to_owned()),
         ("GLLA_GOAL", turn.goal.clone()),
         ("GLLA_MODEL", model.to_owned()),
-        ("GLLA_PLAN", site.plan.to_string_lossy().into_owned()),
-        ("GLLA_WORKTREE", site.worktree.to_string_lossy().into_owned()),
+        ("GLLA_PLAN", workspace.plan.to_string_lossy().into_owned()),
+        ("GLLA_WORKTREE", workspace.worktree.to_string_lossy().into_owned()),
     ])
 }

@@ -18,7 +18,7 @@ const TOOL_LINE: usize = 200;
 /// A stream of tokens is not worth a signal each.
 const ALIVE_EVERY: Duration = Duration::from_secs(1);
 /// After a suspension the timer can fire before the output that waited meanwhile is read.
-const LAST_LOOK: Duration = Duration::from_millis(100);
+const RECHECK_DELAY: Duration = Duration::from_millis(100);
 
 pub(super) struct Monitor<'a> {
     silence: Option<Duration>,
@@ -76,7 +76,7 @@ impl<'a> Monitor<'a> {
             let quiet_for = last_output.elapsed();
             let limit = if tool.is_some() { self.tool } else { self.silence }.unwrap_or(Duration::MAX);
             if quiet_for >= limit {
-                sleep(LAST_LOOK).await;
+                sleep(RECHECK_DELAY).await;
                 if self.state.borrow().last_output != last_output {
                     continue;
                 }

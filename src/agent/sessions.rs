@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::Site;
+use super::Workspace;
 use crate::config::{AgentSpec, Backend};
 use crate::error::{Context, Error, Result};
 use crate::event::Role;
@@ -23,10 +23,10 @@ pub(super) struct Sessions {
 
 impl Sessions {
     /// Only these roles have any: a drafter's conversation ends with its draft.
-    pub fn of(site: &Site, role: Role) -> Option<Self> {
-        let stem = site.state_dir.join("sessions").join(role.name());
+    pub fn of(workspace: &Workspace, role: Role) -> Option<Self> {
+        let stem = workspace.state_dir.join("sessions").join(role.name());
         matches!(role, Role::Supervisor | Role::Worker)
-            .then(|| Self { stem, worktree: site.worktree.clone() })
+            .then(|| Self { stem, worktree: workspace.worktree.clone() })
     }
 
     pub fn pi(&self) -> PathBuf {

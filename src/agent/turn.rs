@@ -12,9 +12,9 @@ use crate::config::{AgentSpec, Backend};
 use crate::event::{Step, Usage};
 use crate::text;
 
-/// Where a crew works.
+/// Where agents work.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Site {
+pub struct Workspace {
     pub worktree: PathBuf,
     pub plan: PathBuf,
     /// Holds the conversations, the transcripts and the guard.

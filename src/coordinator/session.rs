@@ -14,7 +14,7 @@ use super::machine::Stay;
 use super::memory::Memory;
 use super::reporter::Listener;
 use super::request::{Answer, Request};
-use crate::agent::Crew;
+use crate::agent::AgentPool;
 use crate::config::Settings;
 use crate::control::{Client, IF_SUSPENDED, Incoming};
 use crate::error::{Context, Error, Result};
@@ -109,7 +109,7 @@ impl Session {
             .filter_map(|role| Some((*role, memory.chain(settings, *role).into_iter().next()?)))
             .collect();
         block_on(async {
-            let crew = Crew::new(site(&self.project));
+            let crew = AgentPool::new(site(&self.project));
             let results =
                 futures_util::future::join_all(specs.iter().map(|(role, spec)| crew.probe(*role, spec)))
                     .await;

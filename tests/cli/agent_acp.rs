@@ -49,7 +49,7 @@ async fn commits_and_keeps_its_conversation(bench: &mut Bench, preset: Preset) {
     let model = running(preset, commit);
     acp::install(preset, &bench.home, &model);
     let spec = acp::spec(preset);
-    bench.crew.probe(Role::Worker, &spec).await.unwrap();
+    bench.pool.probe(Role::Worker, &spec).await.unwrap();
     assert!(model.requests().is_empty());
     assert_eq!(bench.running(), []);
 
@@ -70,11 +70,14 @@ async fn commits_and_keeps_its_conversation(bench: &mut Bench, preset: Preset) {
     assert!(costs.iter().all(|cost| *cost < 1.9 * costs[0]), "{costs:?}");
     let request = last_of(&model, Role::Worker);
     assert!(request.mentions("goal: first") && !request.last_user().contains("EARLIER-ROUND"));
-    let log =
-        Command::new("git").args(["log", "--format=%s"]).current_dir(&bench.site.worktree).output().unwrap();
+    let log = Command::new("git")
+        .args(["log", "--format=%s"])
+        .current_dir(&bench.workspace.worktree)
+        .output()
+        .unwrap();
     assert_eq!(String::from_utf8_lossy(&log.stdout), "second\nfirst\nfirst\n");
-    assert_eq!(bench.running(), bench.crew.processes(), "an agent's helpers are not jobs");
-    bench.crew.close().await;
+    assert_eq!(bench.running(), bench.pool.processes(), "an agent's helpers are not jobs");
+    bench.pool.close().await;
     assert_eq!(bench.running(), []);
 }
 
@@ -112,10 +115,10 @@ async fn reviews_afresh_and_directs_without_writing(bench: &mut Bench, preset: P
 
     let mut turn = bench.turn(Step::Direct, &spec, "first");
     assert_has(bench.run(turn.clone()).await.unwrap().text, DIRECTION);
-    assert!(!bench.site.worktree.join("supervisor").exists());
+    assert!(!bench.workspace.worktree.join("supervisor").exists());
     turn.guard.commands.push("touch $GLLA_ROLE".into());
     bench.run(turn).await.unwrap();
-    assert!(bench.site.worktree.join("supervisor").exists(), "{}", bench.transcript(Role::Supervisor));
+    assert!(bench.workspace.worktree.join("supervisor").exists(), "{}", bench.transcript(Role::Supervisor));
 }
 
 async fn stops_and_names_an_outage(bench: &mut Bench, preset: Preset) {
@@ -132,9 +135,9 @@ async fn stops_and_names_an_outage(bench: &mut Bench, preset: Preset) {
     assert_eq!(stopped.unwrap_err().kind, FailureKind::Stopped);
 
     let mut turn = bench.turn(Step::Work, &spec, "slow");
-    let agents = bench.crew.processes();
+    let agents = bench.pool.processes();
     assert_has(bench.run(turn.clone()).await.unwrap().text, DONE);
-    assert!(bench.crew.processes().contains(&agents[0]));
+    assert!(bench.pool.processes().contains(&agents[0]));
 
     turn.brief.contract = "goal: refused".into();
     let failure = bench.run(turn).await.unwrap_err();
@@ -152,7 +155,7 @@ async fn fails_on_a_quota_and_leaves_its_job_to_the_gate(bench: &mut Bench, pres
     acp::install(preset, &bench.home, &model);
     let mut turn = bench.turn(Step::Work, &acp::spec(preset), "export");
     bench.run(turn.clone()).await.unwrap();
-    assert!(!bench.crew.processes().contains(&bench.process_in("job").unwrap()));
+    assert!(!bench.pool.processes().contains(&bench.process_in("job").unwrap()));
 
     // Some agents wait and retry by themselves, and say nothing of it.
     let retries = matches!(preset, Preset::Opencode | Preset::Gemini);

@@ -42,7 +42,7 @@ fn an_agent_that_cannot_start_is_named_with_the_mend() {
             (scripted(no_agent), FailureKind::CannotStart, "bad flag"),
             (unknown_model, FailureKind::CannotStart, "set `agents.worker.model` to one of big"),
         ] {
-            assert_has(bench.crew.probe(Role::Worker, &spec).await.unwrap_err(), message);
+            assert_has(bench.pool.probe(Role::Worker, &spec).await.unwrap_err(), message);
             let failure = bench.work(&spec, "export").await.unwrap_err();
             assert_has(&failure, message);
             assert_eq!(failure.kind, kind, "{failure}");

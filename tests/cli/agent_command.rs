@@ -43,8 +43,8 @@ fn it_gets_the_turns_variables_and_none_of_an_outer_session() {
         ] {
             assert_has(&text, &format!("{line}\n"));
         }
-        assert_has(&text, &format!("GLLA_PLAN={}\n", bench.site.plan.display()));
-        assert_has(&text, &format!("GLLA_WORKTREE={}\n", bench.site.worktree.display()));
+        assert_has(&text, &format!("GLLA_PLAN={}\n", bench.workspace.plan.display()));
+        assert_has(&text, &format!("GLLA_WORKTREE={}\n", bench.workspace.worktree.display()));
         assert_eq!(text.lines().last(), bench.checkout.to_str());
         for gone in ["CLAUDECODE", "PI_SESSION_ID", "GIT_PREFIX", "TMPDIR"] {
             assert!(!text.contains(gone), "{text}");
@@ -85,14 +85,14 @@ fn only_the_exit_status_says_that_it_failed() {
 #[test]
 fn a_probe_names_what_is_missing_and_runs_nothing() {
     sealed(async |bench| {
-        write(bench.site.worktree.join("plain.sh"), "touch ran");
+        write(bench.workspace.worktree.join("plain.sh"), "touch ran");
         for (words, message) in [
             (&["no-such-agent"][..], "`no-such-agent` was not found"),
             (&["./plain.sh"], "chmod +x"),
             (&["sh", "gone.sh"], "`gone.sh` was not found"),
             (&["sh", "-c", "A=1 exec bash gone.sh | cat"], "`gone.sh` was not found"),
         ] {
-            let error = bench.crew.probe(Role::Worker, &command(words)).await.unwrap_err();
+            let error = bench.pool.probe(Role::Worker, &command(words)).await.unwrap_err();
             assert_has(&error, message);
             assert_eq!(error.kind, ErrorKind::Surroundings);
             assert_eq!(
@@ -100,15 +100,15 @@ fn a_probe_names_what_is_missing_and_runs_nothing() {
                 FailureKind::CannotStart
             );
         }
-        bench.crew.probe(Role::Worker, &command(&["sh", "plain.sh"])).await.unwrap();
-        assert!(!bench.site.worktree.join("ran").exists());
+        bench.pool.probe(Role::Worker, &command(&["sh", "plain.sh"])).await.unwrap();
+        assert!(!bench.workspace.worktree.join("ran").exists());
     });
 }
 
 #[test]
 fn an_auditors_script_is_the_worktrees_and_runs_in_the_checkout() {
     sealed(async |bench| {
-        script(&bench.site.worktree.join("audit"), "echo \"mine $1 $(pwd)\"");
+        script(&bench.workspace.worktree.join("audit"), "echo \"mine $1 $(pwd)\"");
         script(&bench.checkout.join("audit"), "echo 'from the commit'");
         script(&bench.checkout.join("bin/sh"), "echo 'from the checks PATH'");
         for spec in [
@@ -130,10 +130,10 @@ fn an_auditors_script_is_the_worktrees_and_runs_in_the_checkout() {
 fn the_turn_ends_with_the_program_and_its_job_lives_on() {
     sealed(async |bench| {
         let reply = bench.work(&shell("sleep 600 & echo $! > job; echo started"), "export").await.unwrap();
-        bench.crew.close().await;
+        bench.pool.close().await;
         assert_eq!(reply.text, "started\n");
         assert!(bench.process_in("job").is_some());
-        assert_eq!(bench.crew.processes(), []);
+        assert_eq!(bench.pool.processes(), []);
     });
 }
 

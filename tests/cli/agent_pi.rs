@@ -30,7 +30,7 @@ fn a_turn_needs_no_settings_and_reports_what_happened() {
         let model = running("echo $GLLA_ROLE $GLLA_STEP $GLLA_GOAL $GLLA_MODEL $CLAUDECODE $GIT_PREFIX");
         pi::install(&bench.home, &model);
         let spec = AgentSpec::default();
-        bench.crew.probe(Role::Worker, &spec).await.unwrap();
+        bench.pool.probe(Role::Worker, &spec).await.unwrap();
         assert!(model.requests().is_empty() && bench.running().is_empty());
 
         let reply = bench.work(&spec, "first").await.unwrap();
@@ -47,12 +47,12 @@ fn a_turn_needs_no_settings_and_reports_what_happened() {
         assert!(signals.contains(&Signal::ToolEnded) && signals.contains(&Signal::Text(reply.text)));
         assert_has(bench.transcript(Role::Worker), "> bash echo $GLLA_ROLE");
 
-        let agents = bench.crew.processes();
+        let agents = bench.pool.processes();
         assert_eq!(bench.work(&spec, "second").await.unwrap().text.trim(), "worker work second mock/m1");
-        assert_eq!((agents.len(), &agents), (1, &bench.crew.processes()));
+        assert_eq!((agents.len(), &agents), (1, &bench.pool.processes()));
         assert_eq!(model.requests_of(Role::Worker).len(), 4);
-        assert_eq!(fs::read_dir(&bench.site.worktree).unwrap().count(), 1, "only .git");
-        bench.crew.close().await;
+        assert_eq!(fs::read_dir(&bench.workspace.worktree).unwrap().count(), 1, "only .git");
+        bench.pool.close().await;
         assert_eq!(bench.running(), []);
     });
 }
@@ -90,7 +90,7 @@ fn a_copied_or_corrupt_session_starts_afresh() {
         let model = running("pwd");
         pi::install(&bench.home, &model);
         bench.work(&AgentSpec::default(), "first").await.unwrap();
-        bench.site.worktree = bench.checkout.clone();
+        bench.workspace.worktree = bench.checkout.clone();
         bench.restart().await;
         assert_eq!(
             bench.work(&AgentSpec::default(), "second").await.unwrap().text.trim(),
@@ -99,7 +99,7 @@ fn a_copied_or_corrupt_session_starts_afresh() {
         assert!(!last(&model).mentions("goal: first"));
 
         bench.restart().await;
-        fs::write(bench.site.state_dir.join("sessions/worker.jsonl"), b"\0\xff not a session").unwrap();
+        fs::write(bench.workspace.state_dir.join("sessions/worker.jsonl"), b"\0\xff not a session").unwrap();
         bench.work(&AgentSpec::default(), "third").await.unwrap();
         assert_has(last(&model).last_user(), "EARLIER-ROUND");
     });
@@ -120,7 +120,7 @@ fn the_worker_keeps_the_users_setup_and_the_auditor_has_none_of_it() {
             )
         };
         write(folder.join("extensions/own.js"), &extension("OWN-EXTENSION"));
-        write(bench.site.worktree.join("listed.js"), &extension("LISTED-EXTENSION"));
+        write(bench.workspace.worktree.join("listed.js"), &extension("LISTED-EXTENSION"));
         write(bench.checkout.join("AGENTS.md"), "OWN-PROJECT");
 
         bench.work(&AgentSpec::default(), "worked").await.unwrap();
@@ -139,7 +139,7 @@ fn the_worker_keeps_the_users_setup_and_the_auditor_has_none_of_it() {
         assert_eq!(request.tools, ["bash", "find", "grep", "ls", "read"]);
         assert_has(&request.system, "LISTED-EXTENSION");
         assert!(!["OWN-", "goal: worked", "goal: first"].iter().any(|word| request.mentions(word)));
-        assert_eq!(bench.running(), bench.crew.processes(), "only the worker stays");
+        assert_eq!(bench.running(), bench.pool.processes(), "only the worker stays");
     });
 }
 
@@ -153,9 +153,9 @@ fn the_guard_follows_each_turns_rules() {
         turn.guard.protected.push("*.txt".into());
         assert_has(bench.run(turn).await.unwrap().text, "protected");
         bench.run(bench.turn(Step::Direct, &AgentSpec::default(), "first")).await.unwrap();
-        assert!(!bench.site.worktree.join("golden.txt").exists());
+        assert!(!bench.workspace.worktree.join("golden.txt").exists());
         bench.work(&AgentSpec::default(), "second").await.unwrap();
-        assert!(bench.site.worktree.join("golden.txt").exists());
+        assert!(bench.workspace.worktree.join("golden.txt").exists());
     });
 }
 
@@ -167,10 +167,10 @@ fn the_supervisor_is_forked_once() {
         let spec = AgentSpec::default();
         bench.work(&on("mock/m2"), "planning").await.unwrap();
         bench.run(bench.turn(Step::Direct, &spec, "older")).await.unwrap();
-        let source = bench.site.state_dir.join("sessions/worker.jsonl");
+        let source = bench.workspace.state_dir.join("sessions/worker.jsonl");
         let before = fs::read(&source).unwrap();
-        assert!(bench.crew.fork_supervisor(&bench.site.plan).is_err());
-        bench.crew.fork_supervisor(&source).unwrap();
+        assert!(bench.pool.fork_supervisor(&bench.workspace.plan).is_err());
+        bench.pool.fork_supervisor(&source).unwrap();
 
         bench.run(bench.turn(Step::Direct, &spec, "first")).await.unwrap();
         bench.restart().await;
@@ -188,7 +188,7 @@ fn the_supervisor_is_forked_once() {
 }
 
 #[test]
-fn a_job_is_no_part_of_the_crew_and_a_look_in_can_overlap() {
+fn a_job_is_no_part_of_the_pool_and_a_look_in_can_overlap() {
     sealed(async |bench| {
         let model = Model::start(|request| match (request.role, request.tool_result()) {
             (Some(Role::Worker), None) => Answer::bash(
@@ -200,15 +200,15 @@ fn a_job_is_no_part_of_the_crew_and_a_look_in_can_overlap() {
         let spec = AgentSpec::default();
         let look_in = async {
             bench.run(bench.turn(Step::LookIn, &spec, "export")).await.unwrap();
-            write(bench.site.worktree.join("looked"), "");
+            write(bench.workspace.worktree.join("looked"), "");
         };
         tokio::join!(bench.work(&spec, "export"), look_in).0.unwrap();
         assert_has(
             model.wait_for(|request| request.role == Some(Role::Supervisor)).last_user(),
             "goal: export",
         );
-        let (job, crew) = (bench.process_in("job").unwrap(), bench.crew.processes());
-        assert!(crew.len() == 2 && !crew.contains(&job), "{crew:?}");
+        let (job, pool) = (bench.process_in("job").unwrap(), bench.pool.processes());
+        assert!(pool.len() == 2 && !pool.contains(&job), "{pool:?}");
     });
 }
 
@@ -216,7 +216,7 @@ fn a_job_is_no_part_of_the_crew_and_a_look_in_can_overlap() {
 fn a_pi_that_cannot_work_is_refused_with_the_mend() {
     sealed(async |bench| {
         let refused = async |spec: &AgentSpec, message: &str| {
-            assert_has(bench.crew.probe(Role::Worker, spec).await.unwrap_err(), message);
+            assert_has(bench.pool.probe(Role::Worker, spec).await.unwrap_err(), message);
             let failure = bench.work(spec, "export").await.unwrap_err();
             assert_has(&failure, message);
             assert_eq!(failure.kind, FailureKind::CannotStart);
@@ -239,7 +239,7 @@ fn a_pi_that_cannot_work_is_refused_with_the_mend() {
         refused(&on("mock/typo"), "mock/m1, mock/m2").await;
         refused(&on("nobody/nothing"), "--list-models").await;
         assert_has(
-            bench.crew.probe(Role::Auditor, &on("mock/typo")).await.unwrap_err(),
+            bench.pool.probe(Role::Auditor, &on("mock/typo")).await.unwrap_err(),
             "agents.auditor.extensions",
         );
         assert_eq!(bench.running(), []);

@@ -79,7 +79,7 @@ fn a_stopped_turn_leaves_pi_ready_for_the_next() {
         let stopped = bench.run_until(turn.clone(), |signal| matches!(signal, Signal::ToolStarted(_))).await;
         assert_eq!(stopped.unwrap_err().kind, FailureKind::Stopped);
         assert_eq!(bench.signals.borrow().last(), Some(&Signal::ToolEnded));
-        let agents = bench.crew.processes();
+        let agents = bench.pool.processes();
         assert_eq!(bench.run(turn).await.unwrap().text, "steered");
         assert_eq!(bench.running(), agents);
     });
@@ -191,7 +191,7 @@ fn a_pi_that_dies_fails_the_turn_and_its_conversation_goes_on() {
         assert_eq!(failure.kind, FailureKind::Other);
         assert_eq!(bench.work(&AgentSpec::default(), "second").await.unwrap().text, "back");
 
-        glla::process::end(&bench.crew.processes()).await;
+        glla::process::end(&bench.pool.processes()).await;
         bench.work(&AgentSpec::default(), "third").await.unwrap();
         assert!(last(&model).mentions("goal: first"));
     });
@@ -213,7 +213,7 @@ fn an_idle_pi_does_not_warm_the_cache() {
             export default (pi) => pi.on('cache_warming_decision', (event) => writeFileSync('wish', event.action));";
         write(pi::agent_dir(&bench.home).join("extensions/witness.js"), witness);
         bench.work(&AgentSpec::default(), "first").await.unwrap();
-        wait_for_file(&bench.site.worktree.join("wish"), "warm").await;
+        wait_for_file(&bench.workspace.worktree.join("wish"), "warm").await;
         bench.work(&AgentSpec::default(), "second").await.unwrap();
         assert_eq!(model.requests().len(), 2);
     });
@@ -231,7 +231,7 @@ fn a_run_that_an_extension_starts_between_turns_is_aborted() {
             });";
         write(pi::agent_dir(&bench.home).join("extensions/eager.js"), eager);
         bench.work(&AgentSpec::default(), "export").await.unwrap();
-        wait_for_file(&bench.site.worktree.join("run"), "aborted").await;
+        wait_for_file(&bench.workspace.worktree.join("run"), "aborted").await;
     });
 }
 

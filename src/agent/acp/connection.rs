@@ -18,13 +18,13 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
 use super::preset;
-use crate::agent::wire::Wire;
+use crate::agent::json_process::JsonProcess;
 use crate::agent::{Failure, FailureKind};
 use crate::config::AgentSpec;
 use crate::process::Launch;
 
 pub(super) struct Connection {
-    pub wire: Wire,
+    pub child: JsonProcess,
     pub name: String,
     login: &'static str,
     agent: ConnectionTo<Agent>,
@@ -45,8 +45,8 @@ struct Listener(Arc<Mutex<Option<mpsc::UnboundedSender<Event>>>>);
 
 impl Connection {
     pub async fn start(launch: &Launch, spec: &AgentSpec) -> Result<Self, Failure> {
-        let (mut wire, mut messages) = Wire::start(launch)?;
-        let outgoing = sink::unfold(wire.outgoing(), async |outgoing, line: String| {
+        let (mut child, mut messages) = JsonProcess::start(launch)?;
+        let outgoing = sink::unfold(child.outgoing(), async |outgoing, line: String| {
             outgoing.send(line);
             io::Result::Ok(outgoing)
         });
@@ -82,8 +82,8 @@ impl Connection {
         tokio::spawn(driver);
         let name = AgentSpec { model: None, ..spec.clone() }.label();
         match connection.await {
-            Ok(agent) => Ok(Self { wire, name, login: preset::login(spec), agent, listener }),
-            Err(_) => Err(Failure::cannot_start(format!("{name} {}", wire.ending().await))),
+            Ok(agent) => Ok(Self { child, name, login: preset::login(spec), agent, listener }),
+            Err(_) => Err(Failure::cannot_start(format!("{name} {}", child.ending().await))),
         }
     }
 
@@ -106,7 +106,7 @@ impl Connection {
 
     pub async fn ask(&mut self, request: impl JsonRpcRequest) -> Result<Value, Failure> {
         let pending = self.send(request);
-        let response = self.wire.unless_ended(pending).await;
+        let response = self.child.unless_ended(pending).await;
         self.outcome(response).await
     }
 
@@ -115,7 +115,7 @@ impl Connection {
         let error = match response {
             Some(Ok(response)) => return Ok(response),
             Some(Err(error)) if !is_incoming_transport_closed(&error) && self.is_open() => error,
-            _ => return Err(Failure::other(format!("{} {}", self.name, self.wire.ending().await))),
+            _ => return Err(Failure::other(format!("{} {}", self.name, self.child.ending().await))),
         };
         let detail = error.data.map(|data| format!(" {data}")).unwrap_or_default();
         // Some agents pass the provider's HTTP status on as the code.
@@ -134,7 +134,7 @@ impl Connection {
     }
 
     pub async fn close(self) {
-        self.wire.close().await;
+        self.child.close().await;
     }
 }
 

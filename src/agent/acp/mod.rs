@@ -11,10 +11,10 @@ use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use super::backend::{Agent, Answer, Family, Profile};
+use super::backend::{Agent, AgentProcess, Answer, Profile};
 use super::monitor::Monitor;
 use super::sessions::Sessions;
-use super::{Failure, Site, Turn, environment};
+use super::{Failure, Turn, Workspace, environment};
 use crate::config::AgentSpec;
 use crate::event::{Role, Usage};
 use crate::process::{self, Process};
@@ -34,22 +34,22 @@ pub(super) struct Acp {
     /// The goal in its environment.
     goal: String,
     /// What the next prompt must open with. The protocol has no system prompt that every agent takes.
-    owed: Owed,
+    preamble: Preamble,
     /// The prompt under way. It outlives a dropped turn, so that an interrupt can see it end.
     prompt: Option<(Pending, mpsc::UnboundedReceiver<Event>)>,
     run: Run,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Owed {
+enum Preamble {
     Nothing,
     Instructions,
     /// The conversation was compacted.
     InstructionsAndPlan,
 }
 
-pub(super) async fn probe(site: &Site, role: Role, spec: &AgentSpec) -> Result<Profile, Failure> {
-    let launch = preset::launch(spec, |command| environment::launch(site, command))?;
+pub(super) async fn probe(workspace: &Workspace, role: Role, spec: &AgentSpec) -> Result<Profile, Failure> {
+    let launch = preset::launch(spec, |command| environment::launch(workspace, command))?;
     let (connection, session) =
         session::open(&launch.env("GLLA_ROLE", role.name()), role, spec, None).await?;
     let model = Some(session.model).filter(|model| *model != connection.name);
@@ -57,17 +57,17 @@ pub(super) async fn probe(site: &Site, role: Role, spec: &AgentSpec) -> Result<P
     Ok(Profile { version: session.version, model })
 }
 
-pub(super) async fn start(site: &Site, turn: &Turn) -> Result<Acp, Failure> {
+pub(super) async fn start(workspace: &Workspace, turn: &Turn) -> Result<Acp, Failure> {
     let (role, spec) = (turn.step.role(), &turn.spec);
     let model = spec.model.as_deref().unwrap_or_default();
-    let launch = preset::launch(spec, |command| environment::launch_for(site, turn, command, model))?;
-    let file = Sessions::of(site, role).map(|sessions| sessions.acp(spec));
+    let launch = preset::launch(spec, |command| environment::launch_for(workspace, turn, command, model))?;
+    let file = Sessions::of(workspace, role).map(|sessions| sessions.acp(spec));
     let (connection, session) = session::open(&launch, role, spec, file).await?;
     Ok(Acp {
         connection,
         session,
         goal: turn.goal.clone(),
-        owed: Owed::Instructions,
+        preamble: Preamble::Instructions,
         prompt: None,
         run: Run::default(),
     })
@@ -96,7 +96,7 @@ impl Acp {
             let event = tokio::select! {
                 biased;
                 Some(event) = events.recv() => event,
-                response = self.connection.wire.unless_ended(&mut *pending) => break response,
+                response = self.connection.child.unless_ended(&mut *pending) => break response,
             };
             self.run.follow(event, turn, monitor)?;
             monitor.spent(self.session.spent(self.run.cost.take()));
@@ -106,7 +106,7 @@ impl Acp {
         }
         self.prompt = None;
         if self.run.compacted {
-            self.owed = Owed::InstructionsAndPlan;
+            self.preamble = Preamble::InstructionsAndPlan;
         }
         let response = self.connection.outcome(response).await?;
         let tokens = response["usage"]["totalTokens"].as_u64().filter(|tokens| *tokens > 0);
@@ -129,8 +129,8 @@ impl Agent for Acp {
         self.goal == turn.goal || !self.session.can_reopen()
     }
 
-    fn family(&self) -> Option<Family> {
-        self.connection.wire.process().map(|agent| Family { agent, members })
+    fn process(&self) -> Option<AgentProcess> {
+        self.connection.child.process().map(|agent| AgentProcess { agent, with_helpers })
     }
 
     fn prompt<'a>(
@@ -142,10 +142,10 @@ impl Agent for Acp {
         Box::pin(async move {
             let role = turn.step.role();
             let mut parts = Vec::new();
-            if self.owed != Owed::Nothing {
+            if self.preamble != Preamble::Nothing {
                 parts.push(turn.prompts.definition(role).instructions);
             }
-            if self.owed == Owed::InstructionsAndPlan {
+            if self.preamble == Preamble::InstructionsAndPlan {
                 parts.push(turn.prompts.reminder(role, &turn.brief));
             }
             parts.push(message.to_owned());
@@ -157,14 +157,14 @@ impl Agent for Acp {
             }
             let answer = self.run.outcome(&response)?;
             if !self.run.compacted {
-                self.owed = Owed::Nothing;
+                self.preamble = Preamble::Nothing;
             }
             Ok(answer)
         })
     }
 
-    fn remarks(&self) -> String {
-        self.connection.wire.take_remarks()
+    fn stray_output(&self) -> String {
+        self.connection.child.take_stray_output()
     }
 
     fn interrupt<'a>(&'a mut self, monitor: &'a Monitor) -> LocalBoxFuture<'a, bool> {
@@ -184,7 +184,7 @@ impl Agent for Acp {
 }
 
 /// These agents keep their jobs as descendants, but start each in a session of its own, unlike their helpers.
-fn members(agent: &Process) -> Vec<Process> {
+fn with_helpers(agent: &Process) -> Vec<Process> {
     let mut family = process::with_descendants(std::slice::from_ref(agent));
     family.retain(|member| process::session_of(member.pid) == process::session_of(agent.pid));
     family

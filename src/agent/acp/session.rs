@@ -68,7 +68,7 @@ pub(super) async fn open(
             "{} did not answer within {}; check that the command starts an ACP agent{}",
             connection.name,
             units::span(START_LIMIT),
-            connection.wire.diagnostics()
+            connection.child.diagnostics()
         )),
     };
     connection.close().await;

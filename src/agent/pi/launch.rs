@@ -13,7 +13,7 @@ use super::rpc::Rpc;
 use super::{Pi, write_guard};
 use crate::agent::backend::{Profile, START_LIMIT};
 use crate::agent::sessions::{Sessions, save};
-use crate::agent::{Failure, GUARD_FILES, Site, Turn, environment};
+use crate::agent::{Failure, GUARD_FILES, Turn, Workspace, environment};
 use crate::config::AgentSpec;
 use crate::error::Context;
 use crate::event::Role;
@@ -46,45 +46,58 @@ struct State {
 }
 
 pub(in crate::agent) async fn probe(
-    site: &Site,
+    workspace: &Workspace,
     role: Role,
     spec: &AgentSpec,
     versions: &Versions,
 ) -> Result<Profile, Failure> {
-    let version = versions.check(site, spec).await?;
-    let launch = with_flags(environment::launch(site, &command(spec))?, site, role, spec);
-    let (rpc, state) = come_up(launch.env("GLLA_ROLE", role.name()).arg("--no-session"), role, spec).await?;
+    let version = versions.check(workspace, spec).await?;
+    let launch = with_flags(environment::launch(workspace, &command(spec))?, workspace, role, spec);
+    let (rpc, state) =
+        start_checked(launch.env("GLLA_ROLE", role.name()).arg("--no-session"), role, spec).await?;
     rpc.close().await;
     Ok(Profile { version: Some(version), model: Some(state.model) })
 }
 
-pub(in crate::agent) async fn start(site: &Site, turn: &Turn, versions: &Versions) -> Result<Pi, Failure> {
+pub(in crate::agent) async fn start(
+    workspace: &Workspace,
+    turn: &Turn,
+    versions: &Versions,
+) -> Result<Pi, Failure> {
     let (role, spec) = (turn.step.role(), &turn.spec);
-    versions.check(site, spec).await?;
-    let guard_file = site.state_dir.join(format!("pi/{role}.json"));
+    versions.check(workspace, spec).await?;
+    let guard_file = workspace.state_dir.join(format!("pi/{role}.json"));
     let model = spec.model.as_deref().unwrap_or_default();
-    write_guard(&guard_file, site, turn, model)?;
-    let launch = with_flags(environment::launch_for(site, turn, &command(spec), model)?, site, role, spec);
-    let launch = with_role(launch, site, turn)?.env("GLLA_GUARD", &guard_file);
-    let (mut rpc, state) = match Sessions::of(site, role) {
+    write_guard(&guard_file, workspace, turn, model)?;
+    let launch =
+        with_flags(environment::launch_for(workspace, turn, &command(spec), model)?, workspace, role, spec);
+    let launch = with_role(launch, workspace, turn)?.env("GLLA_GUARD", &guard_file);
+    let (mut rpc, state) = match Sessions::of(workspace, role) {
         Some(sessions) => resume(launch, role, spec, &sessions).await?,
-        None => come_up(launch.arg("--no-session"), role, spec).await?,
+        None => start_checked(launch.arg("--no-session"), role, spec).await?,
     };
     rpc.rest();
-    Ok(Pi { rpc, site: site.clone(), guard_file, model: state.model, remembers: state.messages > 0 })
+    Ok(Pi {
+        rpc,
+        workspace: workspace.clone(),
+        guard_file,
+        model: state.model,
+        remembers: state.messages > 0,
+    })
 }
 
 impl Versions {
-    async fn check(&self, site: &Site, spec: &AgentSpec) -> Result<String, Failure> {
+    async fn check(&self, workspace: &Workspace, spec: &AgentSpec) -> Result<String, Failure> {
         if let Some(version) = self.0.borrow().get(&spec.command) {
             return Ok(version.clone());
         }
-        let launch = environment::launch(site, &command(spec)).map_err(|failure| match spec.command[..] {
-            [] => Failure::cannot_start(format!(
-                "pi is not installed; {UPDATE}, or choose another agent (`glla doctor`)"
-            )),
-            _ => failure,
-        })?;
+        let launch =
+            environment::launch(workspace, &command(spec)).map_err(|failure| match spec.command[..] {
+                [] => Failure::cannot_start(format!(
+                    "pi is not installed; {UPDATE}, or choose another agent (`glla doctor`)"
+                )),
+                _ => failure,
+            })?;
         let finished =
             process::run(&launch.arg("--version"), Some(START_LIMIT), &CancellationToken::new(), &mut |_| {})
                 .await?;
@@ -114,7 +127,7 @@ fn command(spec: &AgentSpec) -> Vec<String> {
 }
 
 /// The flags that decide which models pi knows and which it takes.
-fn with_flags(mut launch: Launch, site: &Site, role: Role, spec: &AgentSpec) -> Launch {
+fn with_flags(mut launch: Launch, workspace: &Workspace, role: Role, spec: &AgentSpec) -> Launch {
     launch = launch.args(["--mode", "rpc"]);
     if !role.is_retained() {
         launch = launch.args(ISOLATION);
@@ -126,17 +139,17 @@ fn with_flags(mut launch: Launch, site: &Site, role: Role, spec: &AgentSpec) -> 
     }
     for extension in &spec.extensions {
         // What is no path in the worktree is pi's to resolve: `builtin:NAME`, `npm:NAME`, `~/FILE`.
-        let path = site.worktree.join(extension);
+        let path = workspace.worktree.join(extension);
         launch = launch.arg("-e").arg(if path.exists() { path } else { extension.into() });
     }
     launch
 }
 
 /// The role's instructions, tools and guard.
-fn with_role(mut launch: Launch, site: &Site, turn: &Turn) -> Result<Launch, Failure> {
+fn with_role(mut launch: Launch, workspace: &Workspace, turn: &Turn) -> Result<Launch, Failure> {
     let role = turn.step.role();
     let definition = turn.prompts.definition(role);
-    let folder = site.state_dir.join("pi");
+    let folder = workspace.state_dir.join("pi");
     let idle = ("idle.ts", include_str!("idle.ts"));
     for (name, source) in GUARD_FILES.into_iter().chain([idle]) {
         save(&folder.join(name), source)?;
@@ -185,19 +198,19 @@ async fn resume(
     if sessions.pi_resumes() {
         // A session brings back its last model and thinking level, which may be a fallback's. So ask a pi with no
         // session what the settings mean. If that one comes up, a failure of the next is the file's fault.
-        let (rpc, meant) = come_up(launch.arg("--no-session"), role, spec).await?;
+        let (rpc, meant) = start_checked(launch.arg("--no-session"), role, spec).await?;
         rpc.close().await;
         let exact = on_file.clone().args(["--model", &meant.model, "--thinking", &meant.thinking]);
-        if let Ok(resumed) = come_up(exact, role, spec).await {
+        if let Ok(resumed) = start_checked(exact, role, spec).await {
             return Ok(resumed);
         }
         sessions.set_aside_pi();
     }
-    come_up(on_file, role, spec).await
+    start_checked(on_file, role, spec).await
 }
 
 /// Waits until pi answers, and checks that it has a model that it can use.
-async fn come_up(launch: Launch, role: Role, spec: &AgentSpec) -> Result<(Rpc, State), Failure> {
+async fn start_checked(launch: Launch, role: Role, spec: &AgentSpec) -> Result<(Rpc, State), Failure> {
     let mut rpc = Rpc::start(&launch)?;
     let answers =
         async { Ok::<_, Failure>((rpc.ask("get_state").await?, rpc.ask("get_available_models").await?)) };
@@ -221,12 +234,12 @@ async fn come_up(launch: Launch, role: Role, spec: &AgentSpec) -> Result<(Rpc, S
                 ),
                 _ => format!(
                     "pi has no model; run `pi` and use /login, or set a provider's API key{}",
-                    rpc.wire.diagnostics()
+                    rpc.child.diagnostics()
                 ),
             }
         }
         Ok(Err(failure)) => failure.message,
-        Err(_) => format!("pi did not answer within {}{}", units::span(START_LIMIT), rpc.wire.diagnostics()),
+        Err(_) => format!("pi did not answer within {}{}", units::span(START_LIMIT), rpc.child.diagnostics()),
     };
     rpc.close().await;
     if !role.is_retained() && fault.to_lowercase().contains("model") {

@@ -11,9 +11,9 @@ use serde_json::json;
 
 pub(super) use launch::{Versions, probe, start};
 
-use super::backend::{Agent, Answer, Family};
+use super::backend::{Agent, AgentProcess, Answer};
 use super::monitor::Monitor;
-use super::{Failure, Site, Turn, environment, sessions};
+use super::{Failure, Turn, Workspace, environment, sessions};
 use crate::error::Result;
 use crate::process;
 use rpc::Rpc;
@@ -21,7 +21,7 @@ use run::Run;
 
 pub(super) struct Pi {
     rpc: Rpc,
-    site: Site,
+    workspace: Workspace,
     /// The guard reads this afresh at each use, so a retained pi follows each turn's rules.
     guard_file: PathBuf,
     model: String,
@@ -37,10 +37,10 @@ impl Agent for Pi {
         self.remembers
     }
 
-    fn family(&self) -> Option<Family> {
+    fn process(&self) -> Option<AgentProcess> {
         // A job's shell has exited by the end of its call, so a job is no descendant of pi.
-        let members = |pi: &_| process::with_descendants(std::slice::from_ref(pi));
-        self.rpc.wire.process().map(|agent| Family { agent, members })
+        let with_helpers = |pi: &_| process::with_descendants(std::slice::from_ref(pi));
+        self.rpc.child.process().map(|agent| AgentProcess { agent, with_helpers })
     }
 
     fn prompt<'a>(
@@ -50,7 +50,7 @@ impl Agent for Pi {
         monitor: &'a Monitor,
     ) -> LocalBoxFuture<'a, Result<Answer, Failure>> {
         Box::pin(async move {
-            write_guard(&self.guard_file, &self.site, turn, &self.model)?;
+            write_guard(&self.guard_file, &self.workspace, turn, &self.model)?;
             // Text that starts with a slash would run one of the user's commands.
             let shield = if message.starts_with('/') { " " } else { "" };
             self.rpc.listen();
@@ -75,8 +75,8 @@ impl Agent for Pi {
         })
     }
 
-    fn remarks(&self) -> String {
-        self.rpc.wire.take_remarks()
+    fn stray_output(&self) -> String {
+        self.rpc.child.take_stray_output()
     }
 
     fn interrupt<'a>(&'a mut self, monitor: &'a Monitor) -> LocalBoxFuture<'a, bool> {
@@ -101,17 +101,17 @@ impl Agent for Pi {
     }
 }
 
-fn write_guard(path: &Path, site: &Site, turn: &Turn, model: &str) -> Result<()> {
+fn write_guard(path: &Path, workspace: &Workspace, turn: &Turn, model: &str) -> Result<()> {
     let role = turn.step.role();
     let rules = json!({
         "role": role,
-        "worktree": site.worktree.to_string_lossy(),
+        "worktree": workspace.worktree.to_string_lossy(),
         "protected": turn.guard.protected,
         "inherited": turn.guard.inherited,
         "may_change": turn.guard.may_change,
         "commands": turn.guard.commands,
         "reminder": turn.prompts.reminder(role, &turn.brief),
-        "env": environment::variables(site, turn, model),
+        "env": environment::variables(workspace, turn, model),
     });
     sessions::save(path, &rules.to_string())
 }

@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use crate::agent::Failure;
-use crate::agent::wire::Wire;
+use crate::agent::json_process::JsonProcess;
 use crate::process::Launch;
 
 /// The UI requests that wait for no answer.
 const NOTICES: [&str; 5] = ["notify", "setStatus", "setWidget", "setTitle", "set_editor_text"];
 
 pub(super) struct Rpc {
-    pub wire: Wire,
+    pub child: JsonProcess,
     events: mpsc::Receiver<Value>,
     listening: Arc<AtomicBool>,
     last_id: u64,
@@ -22,10 +22,10 @@ pub(super) struct Rpc {
 
 impl Rpc {
     pub fn start(launch: &Launch) -> Result<Self, Failure> {
-        let (wire, mut incoming) = Wire::start(launch)?;
+        let (child, mut incoming) = JsonProcess::start(launch)?;
         let (forward, events) = mpsc::channel(16);
         let listening = Arc::new(AtomicBool::new(true));
-        let (outgoing, is_listening) = (wire.outgoing(), listening.clone());
+        let (outgoing, is_listening) = (child.outgoing(), listening.clone());
         // A task of its own, since the user's extensions also act between turns.
         tokio::spawn(async move {
             while let Some(event) = incoming.recv().await {
@@ -41,14 +41,14 @@ impl Rpc {
                 }
             }
         });
-        Ok(Self { wire, events, listening, last_id: 0 })
+        Ok(Self { child, events, listening, last_id: 0 })
     }
 
     /// Returns the id that its response will carry.
     pub fn send(&mut self, mut command: Value) -> u64 {
         self.last_id += 1;
         command["id"] = json!(self.last_id.to_string());
-        self.wire.outgoing().send(command);
+        self.child.outgoing().send(command);
         self.last_id
     }
 
@@ -63,9 +63,9 @@ impl Rpc {
     }
 
     pub async fn next(&mut self) -> Result<Value, Failure> {
-        match self.wire.unless_ended(self.events.recv()).await.flatten() {
+        match self.child.unless_ended(self.events.recv()).await.flatten() {
             Some(event) => Ok(event),
-            None => Err(Failure::other(format!("pi {}", self.wire.ending().await))),
+            None => Err(Failure::other(format!("pi {}", self.child.ending().await))),
         }
     }
 
@@ -88,7 +88,7 @@ impl Rpc {
 
     pub async fn close(self) {
         drop(self.events);
-        self.wire.close().await;
+        self.child.close().await;
     }
 }
 

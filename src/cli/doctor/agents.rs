@@ -3,7 +3,7 @@
 use std::env;
 
 use super::{Finding, Level};
-use crate::agent::{self, Crew, Profile, Site};
+use crate::agent::{self, AgentPool, Profile, Workspace};
 use crate::cli::Context;
 use crate::config::{AgentSpec, Backend, Preset, Settings};
 use crate::coordinator::{self, memory::Memory};
@@ -17,15 +17,15 @@ const USUAL_MEND: &str =
 
 /// Starts each agent as a run would, and ends it before any prompt.
 pub fn examine(context: &Context, settings: &Settings, report: &mut dyn FnMut(Finding)) -> Result<()> {
-    let (site, memory) = match context.project() {
+    let (workspace, memory) = match context.project() {
         Ok(project) => (coordinator::site(project), Memory::load(project)),
         Err(_) => {
             let worktree = env::current_dir().cannot("read the current folder")?;
-            (Site { worktree, ..Site::default() }, Memory::default())
+            (Workspace { worktree, ..Workspace::default() }, Memory::default())
         }
     };
     coordinator::block_on(async {
-        let crew = Crew::new(site);
+        let pool = AgentPool::new(workspace);
         let mut tried: Vec<(Role, AgentSpec, Result<Profile>)> = Vec::new();
         for role in Role::ALL {
             let chain = memory.chain(settings, role);
@@ -38,7 +38,7 @@ pub fn examine(context: &Context, settings: &Settings, report: &mut dyn FnMut(Fi
                     |other: Role| spec.backend != Backend::Pi || other.is_retained() == role.is_retained();
                 let outcome = match tried.iter().find(|(other, same, _)| *same == spec && is_alike(*other)) {
                     Some((.., Ok(profile))) => Ok(profile.clone()),
-                    _ => crew.probe(role, &spec).await,
+                    _ => pool.probe(role, &spec).await,
                 };
                 let mut finding = describe(role, &spec, settings, outcome.clone());
                 if position > 0 {

@@ -8,7 +8,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::LocalSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::{self, Brief, Crew, Decision, FailureKind, Guard, Prompts, Question, Signal, Site, Turn};
+use crate::agent::{
+    self, AgentPool, Brief, Decision, FailureKind, Guard, Prompts, Question, Signal, Turn, Workspace,
+};
 use crate::cli::{Context, output};
 use crate::config::{AgentSpec, Settings};
 use crate::coordinator::{Signals, site};
@@ -32,7 +34,7 @@ pub struct Drafter<'a> {
     settings: Settings,
     prompts: Rc<Prompts>,
     owner: Owner,
-    crew: Crew,
+    crew: AgentPool,
     // The agent's pipes belong to these, so they last from one question to the next.
     tasks: LocalSet,
     runtime: Runtime,
@@ -48,7 +50,7 @@ impl<'a> Drafter<'a> {
             context,
             settings: project.settings()?,
             prompts: Rc::new(super::prompts(project)?),
-            crew: Crew::new(Site { env: vec![owner.env()], ..site(project) }),
+            crew: AgentPool::new(Workspace { env: vec![owner.env()], ..site(project) }),
             owner,
             tasks: LocalSet::new(),
             runtime: Builder::new_multi_thread().worker_threads(1).enable_all().build().cannot("start")?,

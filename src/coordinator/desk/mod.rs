@@ -34,7 +34,7 @@ use super::job::{Chore, Done, Job, Task};
 use super::machine::Input;
 use super::reporter::Reporter;
 use super::request::Answer;
-use crate::agent::{Crew, Site};
+use crate::agent::{AgentPool, Workspace};
 use crate::error::Result;
 use crate::process::{self, Owner, Process};
 use crate::repo::Snapshot;
@@ -44,7 +44,7 @@ pub struct Desk {
     pub project: Rc<Project>,
     reporter: Rc<Reporter>,
     owner: Owner,
-    crew: Crew,
+    crew: AgentPool,
     papers: RefCell<Papers>,
     bench: RefCell<BenchState>,
     /// The worktree as the last job left it, for a job that starts the moment that one ends.
@@ -69,7 +69,7 @@ impl Desk {
         strays.retain(|stray| !stray.is_among(&spared));
         process::end(&strays).await;
         plan_file::tidy(&project.plan_file(), &project.state_dir)?;
-        let crew = Crew::new(site(&project));
+        let crew = AgentPool::new(site(&project));
         let papers = RefCell::new(Papers::load(&project)?);
         let desk = Self {
             project,
@@ -154,8 +154,8 @@ impl Desk {
 }
 
 /// Where this project's agents work.
-pub fn site(project: &Project) -> Site {
-    Site {
+pub fn site(project: &Project) -> Workspace {
+    Workspace {
         worktree: project.root().to_owned(),
         plan: project.plan_file(),
         state_dir: project.state_dir.clone(),

@@ -1,4 +1,4 @@
-//! A crew with no coordinator, in a process that has an emptied environment and a home of its own.
+//! A pool with no coordinator, in a process that has an emptied environment and a home of its own.
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use glla::agent::{self, Brief, Crew, Failure, Guard, Prompts, Reply, Signal, Site, Turn};
+use glla::agent::{self, AgentPool, Brief, Failure, Guard, Prompts, Reply, Signal, Turn, Workspace};
 use glla::config::{AgentSpec, Backend};
 use glla::event::{Role, Step, Usage};
 use glla::process::{self, Owner, Process};
@@ -21,21 +21,21 @@ pub struct Bench {
     pub home: PathBuf,
     /// Stands in for the review checkout.
     pub checkout: PathBuf,
-    pub site: Site,
-    pub crew: Crew,
+    pub workspace: Workspace,
+    pub pool: AgentPool,
     /// Those of the last turn.
     pub signals: RefCell<Vec<Signal>>,
     owner: Owner,
 }
 
-/// Agents inherit the environment of the crew's process, so the calling test runs again in a process of its own.
+/// Agents inherit the environment of the pool's process, so the calling test runs again in a process of its own.
 pub fn sealed(test: impl AsyncFnOnce(&mut Bench)) {
     let Some(root) = env::var_os(ROOT) else { return run_again() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     tokio::task::LocalSet::new().block_on(&runtime, async {
         let mut bench = Bench::new(Path::new(&root));
         test(&mut bench).await;
-        bench.crew.close().await;
+        bench.pool.close().await;
     });
 }
 
@@ -74,7 +74,7 @@ impl Bench {
             step,
             spec: spec.clone(),
             goal: goal.into(),
-            cwd: if step.role().is_retained() { &self.site.worktree } else { &self.checkout }.clone(),
+            cwd: if step.role().is_retained() { &self.workspace.worktree } else { &self.checkout }.clone(),
             brief,
             prompts: Rc::new(Prompts::load(&[]).unwrap()),
             env: Vec::new(),
@@ -99,7 +99,7 @@ impl Bench {
             }
             signals.push(signal);
         };
-        let outcome = self.crew.turn(turn, &stop, &mut on_signal).await;
+        let outcome = self.pool.turn(turn, &stop, &mut on_signal).await;
         self.signals.replace(signals);
         outcome
     }
@@ -110,8 +110,8 @@ impl Bench {
 
     /// As a new coordinator would find things.
     pub async fn restart(&mut self) {
-        self.crew.close().await;
-        self.crew = Crew::new(self.site.clone());
+        self.pool.close().await;
+        self.pool = AgentPool::new(self.workspace.clone());
     }
 
     /// In the last turn.
@@ -126,7 +126,7 @@ impl Bench {
     }
 
     pub fn transcript(&self, role: Role) -> String {
-        fs::read_to_string(agent::transcript(&self.site.state_dir, role)).unwrap()
+        fs::read_to_string(agent::transcript(&self.workspace.state_dir, role)).unwrap()
     }
 
     /// Every process that an agent of this bench started and that still runs.
@@ -136,7 +136,7 @@ impl Bench {
 
     /// The process whose id an agent wrote to this file of the worktree.
     pub fn process_in(&self, file: &str) -> Option<Process> {
-        let pid = fs::read_to_string(self.site.worktree.join(file)).unwrap();
+        let pid = fs::read_to_string(self.workspace.worktree.join(file)).unwrap();
         Process::find(pid.trim().parse().unwrap()).filter(Process::is_alive)
     }
 
@@ -144,20 +144,20 @@ impl Bench {
         let owner = Owner::new(root.to_str().unwrap());
         let worktree = root.join("work tree");
         let checkout = root.join("checkout");
-        let site = Site {
+        let workspace = Workspace {
             plan: worktree.join("plan.md"),
             worktree,
             state_dir: root.join("state"),
             env: vec![owner.env()],
         };
-        for folder in [&site.worktree, &checkout] {
+        for folder in [&workspace.worktree, &checkout] {
             assert!(Command::new("git").args(["init", "-q"]).arg(folder).status().unwrap().success());
         }
         Self {
             home: root.join("home"),
             checkout,
-            crew: Crew::new(site.clone()),
-            site,
+            pool: AgentPool::new(workspace.clone()),
+            workspace,
             signals: RefCell::default(),
             owner,
         }

@@ -9,11 +9,11 @@ use futures_util::future::join_all;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::backend::{Agent, Family, Profile};
+use super::backend::{Agent, AgentProcess, Profile};
 use super::monitor::Monitor;
 use super::sessions::Sessions;
 use super::transcript::{Transcript, transcript};
-use super::{CONTINUE, Definition, Failure, FailureKind, Reply, Signal, Site, Turn, acp, command, pi};
+use super::{CONTINUE, Definition, Failure, FailureKind, Reply, Signal, Turn, Workspace, acp, command, pi};
 use crate::config::{self, AgentSpec, Backend};
 use crate::error::{Error, Result};
 use crate::event::{Role, Step};
@@ -25,16 +25,16 @@ const REFUSALS: u32 = 2;
 const INTERRUPT_GRACE: Duration = Duration::from_secs(3);
 
 /// One turn per role at a time; turns of different roles may overlap.
-pub struct Crew {
-    site: Site,
+pub struct AgentPool {
+    workspace: Workspace,
     pi_versions: pi::Versions,
     /// Retained agents between their turns. A turn takes its agent out, so a dropped turn ends it.
-    resting: RefCell<HashMap<Role, Member>>,
-    families: RefCell<HashMap<Role, Family>>,
+    idle: RefCell<HashMap<Role, StartedAgent>>,
+    processes: RefCell<HashMap<Role, AgentProcess>>,
     refusals: RefCell<HashMap<Role, u32>>,
 }
 
-struct Member {
+struct StartedAgent {
     agent: Box<dyn Agent>,
     setup: Setup,
 }
@@ -47,13 +47,13 @@ struct Setup {
     cwd: PathBuf,
 }
 
-impl Crew {
-    pub fn new(site: Site) -> Self {
+impl AgentPool {
+    pub fn new(workspace: Workspace) -> Self {
         Self {
-            site,
+            workspace,
             pi_versions: pi::Versions::default(),
-            resting: RefCell::default(),
-            families: RefCell::default(),
+            idle: RefCell::default(),
+            processes: RefCell::default(),
             refusals: RefCell::default(),
         }
     }
@@ -61,9 +61,9 @@ impl Crew {
     /// Can this agent start? Makes no model request and leaves nothing running.
     pub async fn probe(&self, role: Role, spec: &AgentSpec) -> Result<Profile> {
         let outcome = match spec.backend {
-            Backend::Pi => pi::probe(&self.site, role, spec, &self.pi_versions).await,
-            Backend::Acp => acp::probe(&self.site, role, spec).await,
-            Backend::Command => command::probe(&self.site, spec).map(|()| Profile::default()),
+            Backend::Pi => pi::probe(&self.workspace, role, spec, &self.pi_versions).await,
+            Backend::Acp => acp::probe(&self.workspace, role, spec).await,
+            Backend::Command => command::probe(&self.workspace, spec).map(|()| Profile::default()),
         };
         outcome.map_err(|failure| Error::surroundings(format!("the {role} cannot start: {failure}")))
     }
@@ -75,7 +75,7 @@ impl Crew {
         stop: &CancellationToken,
         on_signal: &mut dyn FnMut(Signal),
     ) -> Result<Reply, Failure> {
-        let log = Transcript::open(transcript(&self.site.state_dir, turn.step.role()));
+        let log = Transcript::open(transcript(&self.workspace.state_dir, turn.step.role()));
         let monitor = Monitor::new(&turn, log, on_signal);
         let now = jiff::Timestamp::now();
         monitor.note(&format!("\n=== {now:.0} {} {} ({})", turn.step.name(), turn.goal, turn.spec.label()));
@@ -90,19 +90,19 @@ impl Crew {
 
     /// The agents and their own helpers, such as MCP servers. These are not jobs.
     pub fn processes(&self) -> Vec<Process> {
-        let families = self.families.borrow();
-        let living = families.values().filter(|family| family.agent.is_alive());
-        living.flat_map(|family| (family.members)(&family.agent)).collect()
+        let processes = self.processes.borrow();
+        let living = processes.values().filter(|process| process.agent.is_alive());
+        living.flat_map(|process| (process.with_helpers)(&process.agent)).collect()
     }
 
     /// The supervisor's next turn on pi goes on from a copy of this pi session.
     pub fn fork_supervisor(&self, session: &Path) -> Result<()> {
-        Sessions::of(&self.site, Role::Supervisor).map_or(Ok(()), |sessions| sessions.fork(session))
+        Sessions::of(&self.workspace, Role::Supervisor).map_or(Ok(()), |sessions| sessions.fork(session))
     }
 
-    /// Ends the resting agents. A later turn starts its agent again.
+    /// Ends the idle agents. A later turn starts its agent again.
     pub async fn close(&self) {
-        join_all(self.resting.take().into_values().map(|member| member.agent.close())).await;
+        join_all(self.idle.take().into_values().map(|started| started.agent.close())).await;
     }
 
     async fn take_turn(
@@ -115,57 +115,57 @@ impl Crew {
         if stop.is_cancelled() {
             return Err(stopped());
         }
-        let mut member = stop.run_until_cancelled(self.member(turn)).await.ok_or_else(stopped)??;
+        let mut started = stop.run_until_cancelled(self.agent_for(turn)).await.ok_or_else(stopped)??;
         let outcome = tokio::select! {
             biased;
             () = stop.cancelled() => Err(stopped()),
-            outcome = self.converse(member.agent.as_mut(), turn, monitor) => outcome,
+            outcome = self.converse(started.agent.as_mut(), turn, monitor) => outcome,
             failure = monitor.expired() => Err(failure),
         };
         let usable =
-            outcome.is_ok() || timeout(INTERRUPT_GRACE, member.agent.interrupt(monitor)).await == Ok(true);
-        match member.agent.remarks().as_str() {
+            outcome.is_ok() || timeout(INTERRUPT_GRACE, started.agent.interrupt(monitor)).await == Ok(true);
+        match started.agent.stray_output().as_str() {
             "" => {}
-            remarks => monitor.note(&format!("--- the agent also printed\n{remarks}")),
+            stray_output => monitor.note(&format!("--- the agent also printed\n{stray_output}")),
         }
-        if self.is_wedged(role, &outcome) {
+        if self.is_unusable(role, &outcome) {
             monitor.note("--- the conversation is refused again and again; the next turn starts a new one");
-            member.agent.close().await;
-            Sessions::of(&self.site, role).inspect(|sessions| sessions.forget(&turn.spec));
+            started.agent.close().await;
+            Sessions::of(&self.workspace, role).inspect(|sessions| sessions.forget(&turn.spec));
         } else if usable && role.is_retained() {
-            self.resting.borrow_mut().insert(role, member);
+            self.idle.borrow_mut().insert(role, started);
         } else {
-            member.agent.close().await;
+            started.agent.close().await;
         }
         outcome
     }
 
-    /// The role's resting agent if it is the one that this turn wants, else a new one.
-    async fn member(&self, turn: &Turn) -> Result<Member, Failure> {
+    /// The role's idle agent if it is the one that this turn wants, else a new one.
+    async fn agent_for(&self, turn: &Turn) -> Result<StartedAgent, Failure> {
         let role = turn.step.role();
         let setup = Setup {
             spec: turn.spec.clone(),
             definition: turn.prompts.definition(role),
             cwd: turn.cwd.clone(),
         };
-        let fork = Sessions::of(&self.site, role)
+        let fork = Sessions::of(&self.workspace, role)
             .filter(|files| turn.spec.backend == Backend::Pi && files.has_fork());
-        let resting = self.resting.borrow_mut().remove(&role);
-        if let Some(member) = resting {
-            let alive = member.agent.family().is_some_and(|family| family.agent.is_alive());
-            if alive && member.setup == setup && member.agent.suits(turn) && fork.is_none() {
-                return Ok(member);
+        let idle = self.idle.borrow_mut().remove(&role);
+        if let Some(started) = idle {
+            let alive = started.agent.process().is_some_and(|process| process.agent.is_alive());
+            if alive && started.setup == setup && started.agent.suits(turn) && fork.is_none() {
+                return Ok(started);
             }
-            member.agent.close().await;
+            started.agent.close().await;
         }
         fork.inspect(|sessions| sessions.take_fork());
         let agent: Box<dyn Agent> = match turn.spec.backend {
-            Backend::Pi => Box::new(pi::start(&self.site, turn, &self.pi_versions).await?),
-            Backend::Acp => Box::new(acp::start(&self.site, turn).await?),
-            Backend::Command => Box::new(command::start(&self.site, turn)?),
+            Backend::Pi => Box::new(pi::start(&self.workspace, turn, &self.pi_versions).await?),
+            Backend::Acp => Box::new(acp::start(&self.workspace, turn).await?),
+            Backend::Command => Box::new(command::start(&self.workspace, turn)?),
         };
-        self.families.borrow_mut().extend(agent.family().map(|family| (role, family)));
-        Ok(Member { agent, setup })
+        self.processes.borrow_mut().extend(agent.process().map(|process| (role, process)));
+        Ok(StartedAgent { agent, setup })
     }
 
     async fn converse(
@@ -181,7 +181,7 @@ impl Crew {
             let mend = format!("set `agents.{role}.model` to another");
             return Err(Failure::cannot_start(format!("{model} is in `forbidden_models`; {mend}")));
         }
-        let sessions = Sessions::of(&self.site, turn.step.role());
+        let sessions = Sessions::of(&self.workspace, turn.step.role());
         let retained =
             agent.remembers() && sessions.as_ref().is_none_or(|files| files.spoke_last(&turn.spec));
         let mut message = turn.prompts.render(turn.step, &turn.brief, retained)?;
@@ -207,7 +207,7 @@ impl Crew {
         )))
     }
 
-    fn is_wedged(&self, role: Role, outcome: &Result<Reply, Failure>) -> bool {
+    fn is_unusable(&self, role: Role, outcome: &Result<Reply, Failure>) -> bool {
         let mut refusals = self.refusals.borrow_mut();
         let count = refusals.entry(role).or_default();
         match outcome {

@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use super::backend::LAST_WORDS;
+use super::backend::DRAIN_TIME;
 use super::{Failure, environment};
 use crate::process::{Capped, Child, Launch, Lines, Process};
 
@@ -19,13 +19,13 @@ const DIAGNOSTICS: usize = 1400;
 /// How long a process whose output has ended may take to exit.
 const EXIT_GRACE: Duration = Duration::from_secs(1);
 
-pub(super) struct Wire {
+pub(super) struct JsonProcess {
     child: Child,
     process: Option<Process>,
     outgoing: Outgoing,
     writer: JoinHandle<()>,
     stderr: JoinHandle<()>,
-    remarks: Arc<Remarks>,
+    stray_output: Arc<StrayOutput>,
 }
 
 /// Sending never waits, so an agent that has stopped reading cannot hold glla up.
@@ -33,21 +33,21 @@ pub(super) struct Wire {
 pub(super) struct Outgoing(mpsc::UnboundedSender<String>);
 
 /// What the agent printed outside the protocol, on either stream.
-struct Remarks(Mutex<Capped>);
+struct StrayOutput(Mutex<Capped>);
 
-impl Wire {
+impl JsonProcess {
     /// The receiver has the agent's messages, and ends when its output does.
     pub fn start(launch: &Launch) -> Result<(Self, mpsc::Receiver<Value>), Failure> {
         let mut child = environment::spawn(launch)?;
         let (outgoing, lines) = mpsc::unbounded_channel();
         let (messages, incoming) = mpsc::channel(16);
-        let remarks = Arc::new(Remarks(Mutex::new(Capped::new(DIAGNOSTICS))));
+        let stray_output = Arc::new(StrayOutput(Mutex::new(Capped::new(DIAGNOSTICS))));
         let piped = "an agent's streams are piped";
         let writer = tokio::spawn(write(child.stdin.take().expect(piped), lines));
-        let stderr = tokio::spawn(read_remarks(child.stderr.take().expect(piped), remarks.clone()));
-        tokio::spawn(read_messages(child.stdout.take().expect(piped), messages, remarks.clone()));
+        let stderr = tokio::spawn(read_stray_output(child.stderr.take().expect(piped), stray_output.clone()));
+        tokio::spawn(read_messages(child.stdout.take().expect(piped), messages, stray_output.clone()));
         let process = Process::find(child.pid());
-        Ok((Self { child, process, outgoing: Outgoing(outgoing), writer, stderr, remarks }, incoming))
+        Ok((Self { child, process, outgoing: Outgoing(outgoing), writer, stderr, stray_output }, incoming))
     }
 
     pub fn outgoing(&self) -> Outgoing {
@@ -64,7 +64,7 @@ impl Wire {
         tokio::select! {
             biased;
             outcome = &mut work => Some(outcome),
-            _ = self.child.wait() => timeout(LAST_WORDS, work).await.ok(),
+            _ = self.child.wait() => timeout(DRAIN_TIME, work).await.ok(),
         }
     }
 
@@ -72,7 +72,7 @@ impl Wire {
     pub async fn ending(&mut self) -> String {
         let exit = timeout(EXIT_GRACE, self.child.wait()).await;
         if !self.stderr.is_finished() {
-            let _ = timeout(LAST_WORDS, &mut self.stderr).await;
+            let _ = timeout(DRAIN_TIME, &mut self.stderr).await;
         }
         match exit {
             Ok(exit) => format!("ended ({exit}){}", self.diagnostics()),
@@ -80,17 +80,17 @@ impl Wire {
         }
     }
 
-    /// Its remarks, to follow a sentence. Empty if it made none.
+    /// Its stray output, to follow a sentence. Empty if there is none.
     pub fn diagnostics(&self) -> String {
-        match self.remarks.lock().text().trim() {
+        match self.stray_output.lock().text().trim() {
             "" => String::new(),
-            remarks => format!(":\n{remarks}"),
+            stray_output => format!(":\n{stray_output}"),
         }
     }
 
-    /// The remarks that it has made since the last call.
-    pub fn take_remarks(&self) -> String {
-        std::mem::replace(&mut *self.remarks.lock(), Capped::new(DIAGNOSTICS)).text()
+    /// The stray output since the last call.
+    pub fn take_stray_output(&self) -> String {
+        std::mem::replace(&mut *self.stray_output.lock(), Capped::new(DIAGNOSTICS)).text()
     }
 
     /// The end of its input asks it to exit.
@@ -107,7 +107,7 @@ impl Outgoing {
     }
 }
 
-impl Remarks {
+impl StrayOutput {
     fn lock(&self) -> MutexGuard<'_, Capped> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -119,22 +119,22 @@ async fn write(mut stdin: ChildStdin, mut lines: mpsc::UnboundedReceiver<String>
     {}
 }
 
-async fn read_remarks(mut stderr: ChildStderr, remarks: Arc<Remarks>) {
+async fn read_stray_output(mut stderr: ChildStderr, stray_output: Arc<StrayOutput>) {
     let mut buffer = vec![0; 8192];
     while let Ok(length @ 1..) = stderr.read(&mut buffer).await {
-        remarks.lock().push(&buffer[..length]);
+        stray_output.lock().push(&buffer[..length]);
     }
 }
 
-async fn read_messages(stdout: ChildStdout, messages: mpsc::Sender<Value>, remarks: Arc<Remarks>) {
+async fn read_messages(stdout: ChildStdout, messages: mpsc::Sender<Value>, stray_output: Arc<StrayOutput>) {
     let mut lines = Lines::new(stdout);
     while let Some(line) = lines.next().await.transpose() {
         match line.map(|line| parse(&line).ok_or(line)) {
             // With nobody listening the output is still drained, so that the agent can exit.
             Ok(Ok(message)) => drop(messages.send(message).await),
             Ok(Err(noise)) if noise.trim().is_empty() => {}
-            Ok(Err(noise)) => remarks.lock().push(format!("not JSON, on stdout: {noise}\n")),
-            Err(error) => return remarks.lock().push(format!("{error}\n")),
+            Ok(Err(noise)) => stray_output.lock().push(format!("not JSON, on stdout: {noise}\n")),
+            Err(error) => return stray_output.lock().push(format!("{error}\n")),
         }
     }
 }
