@@ -3,7 +3,7 @@
 use std::future::pending;
 
 use futures_util::future::LocalBoxFuture;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdout};
 use tokio::time::timeout;
 
@@ -11,7 +11,7 @@ use super::backend::{Agent, AgentProcess, Answer, DRAIN_TIME, REPLY_LIMIT};
 use super::monitor::Monitor;
 use super::{Failure, Turn, Workspace, environment};
 use crate::config::AgentSpec;
-use crate::process::{Capped, Child, Decoder, Exit, Launch};
+use crate::process::{Capped, Child, Exit, Launch, Stream};
 use crate::text;
 
 const QUOTED: usize = 1500;
@@ -23,15 +23,7 @@ pub(super) struct Command {
     child: Option<Child>,
 }
 
-#[derive(Default)]
-struct Stream {
-    decoder: Decoder,
-    ended: bool,
-}
-
 struct Output {
-    stdout: Stream,
-    stderr: Stream,
     reply: String,
     errors: Capped,
 }
@@ -117,12 +109,8 @@ async fn run(child: &mut Child, prompt: &str, monitor: &Monitor<'_>) -> Result<(
     let stdin = child.stdin.take();
     let mut pipes = BorrowedPipes { stdout: child.stdout.take(), stderr: child.stderr.take(), child };
     let BorrowedPipes { child, stdout, stderr } = &mut pipes;
-    let mut output = Output {
-        stdout: Stream::default(),
-        stderr: Stream::default(),
-        reply: String::new(),
-        errors: Capped::new(4 * QUOTED),
-    };
+    let (stdout, stderr) = (&mut Stream::new(stdout.as_mut()), &mut Stream::new(stderr.as_mut()));
+    let mut output = Output { reply: String::new(), errors: Capped::new(4 * QUOTED) };
     let feed = async {
         if let Some(mut stdin) = stdin {
             // It need not read the prompt.
@@ -149,17 +137,17 @@ impl Output {
     /// Reads until both streams end. Cancelling it loses nothing.
     async fn read(
         &mut self,
-        stdout: &mut Option<impl AsyncRead + Unpin>,
-        stderr: &mut Option<impl AsyncRead + Unpin>,
+        stdout: &mut Stream<impl AsyncRead + Unpin>,
+        stderr: &mut Stream<impl AsyncRead + Unpin>,
         monitor: &Monitor<'_>,
     ) -> Result<(), Failure> {
         while self.reply.len() <= REPLY_LIMIT {
             tokio::select! {
-                words = self.stdout.next(stdout), if !self.stdout.ended => {
+                Some(words) = stdout.text() => {
                     monitor.text(&words);
                     self.reply.push_str(&words);
                 }
-                words = self.stderr.next(stderr), if !self.stderr.ended => {
+                Some(words) = stderr.text() => {
                     monitor.text(&words);
                     self.errors.push(&words);
                 }
@@ -167,18 +155,5 @@ impl Output {
             }
         }
         Err(Failure::other("the reply is larger than the limit of 32 MiB; print progress on stderr instead"))
-    }
-}
-
-impl Stream {
-    async fn next(&mut self, pipe: &mut Option<impl AsyncRead + Unpin>) -> String {
-        let mut chunk = Vec::with_capacity(64 << 10);
-        if let Some(pipe) = pipe
-            && pipe.read_buf(&mut chunk).await.is_ok_and(|length| length > 0)
-        {
-            return self.decoder.push(&chunk);
-        }
-        self.ended = true;
-        self.decoder.finish()
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use regex::{Captures, Regex};
 use serde_json::Value;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use super::backend::DRAIN_TIME;
 use super::{Failure, environment};
-use crate::process::{Capped, Child, Launch, Lines, Process};
+use crate::process::{Capped, Child, Launch, Process, Stream};
 
 const DIAGNOSTICS: usize = 1400;
 /// How long a process whose output has ended may take to exit.
@@ -39,6 +39,7 @@ impl JsonProcess {
     /// The receiver has the agent's messages, and ends when its output does.
     pub fn start(launch: &Launch) -> Result<(Self, mpsc::Receiver<Value>), Failure> {
         let mut child = environment::spawn(launch)?;
+        child.only_term_at_our_death();
         let (outgoing, lines) = mpsc::unbounded_channel();
         let (messages, incoming) = mpsc::channel(16);
         let stray_output = Arc::new(StrayOutput(Mutex::new(Capped::new(DIAGNOSTICS))));
@@ -119,16 +120,16 @@ async fn write(mut stdin: ChildStdin, mut lines: mpsc::UnboundedReceiver<String>
     {}
 }
 
-async fn read_stray_output(mut stderr: ChildStderr, stray_output: Arc<StrayOutput>) {
-    let mut buffer = vec![0; 8192];
-    while let Ok(length @ 1..) = stderr.read(&mut buffer).await {
-        stray_output.lock().push(&buffer[..length]);
+async fn read_stray_output(stderr: ChildStderr, stray_output: Arc<StrayOutput>) {
+    let mut stream = Stream::new(Some(stderr));
+    while let Some(text) = stream.text().await {
+        stray_output.lock().push(text);
     }
 }
 
 async fn read_messages(stdout: ChildStdout, messages: mpsc::Sender<Value>, stray_output: Arc<StrayOutput>) {
-    let mut lines = Lines::new(stdout);
-    while let Some(line) = lines.next().await.transpose() {
+    let mut lines = Stream::new(Some(stdout));
+    while let Some(line) = lines.line().await.transpose() {
         match line.map(|line| parse(&line).ok_or(line)) {
             // With nobody listening the output is still drained, so that the agent can exit.
             Ok(Ok(message)) => drop(messages.send(message).await),

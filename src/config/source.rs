@@ -1,13 +1,13 @@
 //! Where the settings files are, and their text.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use etcetera::base_strategy::{BaseStrategy, Xdg};
 
 use crate::error::{Context, Error, Result};
+use crate::file;
 
 /// The project's settings, from the repository's root.
 pub const PROJECT_FILE: &str = ".glla/config.yaml";
@@ -46,7 +46,7 @@ pub fn rewrite(path: &Path, change: impl Fn(&str) -> Result<String>) -> Result<b
     // Where folders cannot be locked, saving is still better than refusing to.
     lock.lock().ok();
     let Some(text) = changed()? else { return Ok(false) };
-    replace(&path, folder, &text).cannot(&action)?;
+    file::replace(&path, text).cannot(&action)?;
     Ok(true)
 }
 
@@ -75,18 +75,6 @@ impl Source {
 }
 
 const MAX_BYTES: usize = 1 << 20;
-
-fn replace(path: &Path, folder: &Path, text: &str) -> io::Result<()> {
-    let mut spare =
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    if let Ok(old) = fs::metadata(path) {
-        spare.as_file().set_permissions(old.permissions())?;
-    }
-    spare.write_all(text.as_bytes())?;
-    spare.as_file().sync_data()?;
-    spare.persist(path)?;
-    Ok(())
-}
 
 fn folders() -> Result<Xdg> {
     Xdg::new().cannot("find your home folder").map_err(|error| error.hint("set HOME"))

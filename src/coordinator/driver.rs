@@ -106,16 +106,12 @@ pub async fn drive(
     };
 
     let mut input = first.map_or(Input::Tick, |incoming| driver.admit(incoming));
-    let (mut stopped_by, mut save_settles, mut has_worked) = (None, None, true);
+    let (mut stopped_by, mut save_settles) = (None, None);
     let ending = loop {
         match driver.turn(input) {
             Ok(None) => {}
             Ok(Some(ending)) => break ending,
             Err(error) => break Err(error),
-        }
-        has_worked |= driver.machine.has_job();
-        if !driver.machine.has_job() && std::mem::take(&mut has_worked) {
-            process::shed_memory();
         }
         let deadline = driver.deadline();
         input = tokio::select! {

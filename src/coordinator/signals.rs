@@ -44,6 +44,7 @@ impl Signal {
     }
 }
 
+#[allow(unsafe_code)]
 fn is_under_nohup() -> bool {
     // SAFETY: with no new action, `sigaction` only fills in the one that we own.
     unsafe {

@@ -1,38 +1,36 @@
 //! A running child, in a session and process group of its own.
 
 use std::fmt::{self, Display};
-use std::fs::File;
 use std::io;
-use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use rustix::process::{
-    Pid, Signal, WaitOptions, kill_process_group, test_kill_process, test_kill_process_group, waitpid,
-};
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process, test_kill_process_group};
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncRead;
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
-use tokio::signal::unix::{self, SignalKind, signal};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
+use tracing::debug;
 
 use super::ending::{GRACE, ended};
+use super::lifeline::Lifeline;
 use super::table::Table;
-use super::{Awaited, Launch, owner, system};
+use super::{Awaited, Launch, owner};
 
-/// Having no terminal, it misses Ctrl-C and cannot prompt. Dropping it kills its group.
+/// Having no terminal, it misses Ctrl-C and cannot prompt. Dropping it kills its group, and on Linux so does our death.
 #[derive(Debug)]
 pub struct Child {
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
     pub stderr: Option<ChildStderr>,
+    process: tokio::process::Child,
     awaited: Awaited,
-    /// Wakes when any child of this process exits.
-    exits: unix::Signal,
-    exit: Option<Exit>,
     /// `None` once the group is empty or released, as its id may then pass to a stranger.
     group: Option<Pid>,
+    lifeline: Option<Lifeline>,
+    /// The owners' marks that it was started with.
+    marks: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,8 +45,7 @@ pub enum Exit {
 impl Child {
     /// Starts it with all three streams piped.
     pub fn spawn(launch: &Launch) -> io::Result<Self> {
-        let (input, stdin) = io::pipe()?;
-        Self::start(launch, input.into(), Some(ChildStdin::from_std(OwnedFd::from(stdin).into())?))
+        Self::start(launch, Stdio::piped())
     }
 
     pub fn pid(&self) -> u32 {
@@ -57,13 +54,16 @@ impl Child {
 
     /// Waits for the child itself, not for its group or its pipes. It may be cancelled and called again.
     pub async fn wait(&mut self) -> Exit {
-        loop {
-            if let Some(exit) = self.try_wait() {
-                self.group = self.live_group();
-                return exit;
-            }
-            self.exits.recv().await;
-        }
+        // An error means that somebody else has collected it, and the status is lost.
+        let exit = self.process.wait().await.map_or(Exit::Stopped, Exit::from);
+        self.group = self.live_group();
+        exit
+    }
+
+    /// For an agent that stays between turns: at our death it alone gets TERM, in place of KILL for its group.
+    /// It can then end the tool that it runs in another session, and the jobs of its earlier turns live on.
+    pub fn only_term_at_our_death(&mut self) {
+        self.tie(self.pid().cast_signed(), Signal::TERM);
     }
 
     /// Closes `stdin` if it is still here, allows a moment to exit, then ends the group: TERM, then KILL.
@@ -76,6 +76,10 @@ impl Child {
 
     /// Lets go without ending what is left in the group.
     pub fn release(mut self) {
+        if self.live_group().is_some() {
+            debug!(pid = self.pid(), "a child has left jobs running");
+            owner::claim_session(self.pid(), &self.marks);
+        }
         self.group = None;
         self.ignore_output();
     }
@@ -87,41 +91,50 @@ impl Child {
     }
 
     pub(super) fn spawn_without_input(launch: &Launch) -> io::Result<Self> {
-        Self::start(launch, File::open("/dev/null")?.into(), None)
+        Self::start(launch, Stdio::null())
     }
 
-    fn start(launch: &Launch, input: OwnedFd, stdin: Option<ChildStdin>) -> io::Result<Self> {
-        let mut launch = launch.clone();
-        if launch.cwd.is_absolute() {
-            // Some programs believe this variable over the system.
-            launch.env.insert(0, ("PWD".into(), launch.cwd.clone().into()));
+    fn start(launch: &Launch, input: Stdio) -> io::Result<Self> {
+        let mut command = Command::from(launch.command()?);
+        command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let marks = owner::marks_of(launch);
+        if marks.is_empty() {
+            command.env(owner::EXEMPTION, std::process::id().to_string());
         }
-        launch.env.extend(owner::exemption_for(&launch).map(|(name, value)| (name.into(), value.into())));
-        let ((stdout, output), (stderr, errors)) = (io::pipe()?, io::pipe()?);
-        let stdout = Some(ChildStdout::from_std(OwnedFd::from(stdout).into())?);
-        let stderr = Some(ChildStderr::from_std(OwnedFd::from(stderr).into())?);
-        let exits = signal(SignalKind::child())?;
-        let awaited = Awaited::start(|| system::spawn(&launch, [input, output.into(), errors.into()]))?;
-        let group = Pid::from_raw(awaited.pid().cast_signed());
-        Ok(Self { stdin, stdout, stderr, awaited, exits, exit: None, group })
+        let (mut process, awaited) = Awaited::start(|| {
+            let process = command.spawn()?;
+            let pid = process.id().ok_or(io::ErrorKind::NotFound)?;
+            Ok((process, pid))
+        })?;
+        let pid = awaited.pid().cast_signed();
+        // Its arguments are left out, since they may hold a secret.
+        debug!(pid, program = ?launch.program, folder = ?launch.cwd, "started a child");
+        let mut child = Self {
+            stdin: process.stdin.take(),
+            stdout: process.stdout.take(),
+            stderr: process.stderr.take(),
+            process,
+            awaited,
+            group: Pid::from_raw(pid),
+            lifeline: None,
+            marks,
+        };
+        child.tie(-pid, Signal::KILL);
+        Ok(child)
     }
 
-    /// Collects its exit, if it has exited.
-    fn try_wait(&mut self) -> Option<Exit> {
-        if self.exit.is_none() {
-            self.exit = match waitpid(Pid::from_raw(self.pid().cast_signed()), WaitOptions::NOHANG) {
-                Ok(status) => status.map(|(_, status)| ExitStatus::from_raw(status.as_raw()).into()),
-                // Somebody else has collected it, and the status is lost.
-                Err(_) => Some(Exit::Stopped),
-            };
+    fn tie(&mut self, target: i32, signal: Signal) {
+        match Lifeline::new(target, signal) {
+            Ok(lifeline) => self.lifeline = Some(lifeline),
+            Err(cause) => debug!(pid = self.pid(), %cause, "a child would outlive us if we were killed"),
         }
-        self.exit
     }
 
     pub(super) async fn end_group(&mut self) {
         // A stopped process acts on TERM only once it is continued.
         for signals in [&[Signal::TERM, Signal::CONT][..], &[Signal::KILL]] {
             let Some(group) = self.live_group() else { break };
+            debug!(group = self.pid(), ?signals, "ending what is left of a child's group");
             for &signal in signals {
                 let _ = kill_process_group(group, signal);
             }
@@ -138,7 +151,7 @@ impl Child {
 
     fn live_group(&self) -> Option<Pid> {
         let group = self.group?;
-        let reaped = self.exit.is_some();
+        let reaped = self.process.id().is_none();
         // Once the leader is reaped, a process with its id shows that the id has been given out again.
         let gone = reaped && (test_kill_process_group(group).is_err() || test_kill_process(group).is_ok());
         (!gone).then_some(group)

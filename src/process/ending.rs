@@ -1,4 +1,4 @@
-//! Ends processes that need not be our children, and waits for their end.
+//! Ends or suspends processes that need not be our children, and waits for their end.
 
 use std::time::Duration;
 
@@ -32,6 +32,15 @@ pub fn kill(processes: &[Process]) {
     send(processes, Signal::KILL);
 }
 
+/// Freezes exactly these, until [`resume`]. It sends STOP, since TSTP does nothing to a session with no terminal.
+pub fn suspend(processes: &[Process]) {
+    send(processes, Signal::STOP);
+}
+
+pub fn resume(processes: &[Process]) {
+    send(processes, Signal::CONT);
+}
+
 /// Resolves when all are gone.
 pub async fn ended(processes: &[Process]) {
     for process in processes {
@@ -56,7 +65,8 @@ fn send(processes: &[Process], signal: Signal) {
     for process in processes.iter().filter(|process| process.pid != std::process::id() && process.is_alive())
     {
         if let Some(pid) = Pid::from_raw(process.pid.cast_signed()) {
-            let _ = kill_process(pid, signal);
+            let outcome = kill_process(pid, signal);
+            tracing::debug!(process.pid, ?signal, ?outcome, "signalled a process");
         }
     }
 }

@@ -1,9 +1,12 @@
 //! What to start, where, and how its environment differs from ours.
 
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use rustix::io::Errno;
 
 /// What a hook or an alias that started glla would pass on. With them a child's git would act on another repository.
 pub const GIT_HOOK_VARIABLES: &[&str] = &[
@@ -22,6 +25,28 @@ pub const GIT_HOOK_VARIABLES: &[&str] = &[
     "GIT_GLOB_PATHSPECS",
     "GIT_NOGLOB_PATHSPECS",
     "GIT_ICASE_PATHSPECS",
+];
+
+/// Nobody is there to close an editor, leave a pager or type a password.
+const UNATTENDED: &[(&str, &str)] = &[
+    // An editor that changes nothing accepts the text that it is offered.
+    ("EDITOR", "true"),
+    ("VISUAL", "true"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("GH_EDITOR", "true"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GH_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    // An empty value also overrides `core.askPass`.
+    ("GIT_ASKPASS", ""),
+    ("SSH_ASKPASS", "false"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("SUDO_ASKPASS", "/usr/bin/false"),
+    ("GCM_INTERACTIVE", "never"),
+    ("GH_PROMPT_DISABLED", "1"),
 ];
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -63,9 +88,27 @@ impl Launch {
         self.unset.push(key.as_ref().into());
         self
     }
+
+    /// A bare program name is looked up on this process's `PATH`, since the child's may begin in the code under review.
+    pub(super) fn command(&self) -> io::Result<Command> {
+        let found = which::which_in(&self.program, std::env::var_os("PATH"), &self.cwd);
+        let mut command = Command::new(found.map_err(|_| Errno::NOENT)?);
+        command.arg0(&self.program).args(&self.args).current_dir(&self.cwd);
+        for name in &self.unset {
+            command.env_remove(name);
+        }
+        if self.cwd.is_absolute() {
+            // Some programs believe this variable over the system.
+            command.env("PWD", &self.cwd);
+        }
+        command.envs(UNATTENDED.iter().copied()).envs(self.env.iter().cloned());
+        in_new_session(&mut command);
+        Ok(command)
+    }
 }
 
 /// Frees the program from our terminal.
+#[allow(unsafe_code)]
 pub fn in_new_session(command: &mut Command) {
     // SAFETY: setsid is a bare system call, which is safe between fork and exec.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };

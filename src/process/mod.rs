@@ -3,23 +3,23 @@
 mod child;
 mod ending;
 mod launch;
-mod lines;
+mod lifeline;
 mod output;
 mod owner;
 mod reaper;
 mod run;
+mod stream;
 mod system;
 mod table;
 #[cfg(test)]
 mod tests;
 
 pub use child::{Child, Exit};
-pub use ending::{end, ended, kill};
+pub use ending::{end, ended, kill, resume, suspend};
 pub use launch::{GIT_HOOK_VARIABLES, Launch, in_new_session};
-pub use lines::Lines;
-pub use output::{Capped, Decoder};
+pub use output::Capped;
 pub use owner::Owner;
 pub use reaper::Awaited;
 pub use run::{Finished, run};
-pub use system::shed_memory;
+pub use stream::Stream;
 pub use table::{Process, session_of, with_descendants};

@@ -11,12 +11,6 @@ pub struct Capped {
     total: u64,
 }
 
-/// Turns chunks of bytes into text, holding back a character that a chunk cuts in two.
-#[derive(Debug, Clone, Default)]
-pub struct Decoder {
-    held: Vec<u8>,
-}
-
 impl Capped {
     /// `limit` is in bytes, and includes the note that stands for the middle.
     pub fn new(limit: usize) -> Self {
@@ -56,23 +50,8 @@ impl Capped {
     }
 }
 
-impl Decoder {
-    pub fn push(&mut self, chunk: &[u8]) -> String {
-        self.held.extend(chunk);
-        let whole = whole_length(&self.held);
-        let text = String::from_utf8_lossy(&self.held[..whole]).into_owned();
-        self.held.drain(..whole);
-        text
-    }
-
-    /// What was still held back when the input ended.
-    pub fn finish(&mut self) -> String {
-        String::from_utf8_lossy(&std::mem::take(&mut self.held)).into_owned()
-    }
-}
-
 /// The length without an unfinished character at the end.
-fn whole_length(bytes: &[u8]) -> usize {
+pub(super) fn whole_length(bytes: &[u8]) -> usize {
     let last =
         (bytes.len().saturating_sub(3)..bytes.len()).rfind(|&index| !continues_character(bytes[index]));
     let unfinished =
@@ -94,13 +73,10 @@ mod tests {
         for _ in 0..300 {
             let letters = (0..random.usize(..200)).map(|_| ['a', 'é', '語', '🦀', '\n'][random.usize(..5)]);
             let whole: String = letters.collect();
-            let (mut capped, mut decoder, mut decoded) =
-                (Capped::new(200), Decoder::default(), String::new());
+            let mut capped = Capped::new(200);
             for chunk in whole.as_bytes().chunks(random.usize(1..300)) {
                 capped.push(chunk);
-                decoded += &decoder.push(chunk);
             }
-            assert_eq!(decoded, whole);
             let text = capped.text();
             if whole.len() <= 200 {
                 assert_eq!(text, whole);
@@ -111,13 +87,6 @@ mod tests {
             assert!(text.len() <= 200 && whole.starts_with(start) && whole.ends_with(end), "{text}");
             assert_eq!(start.len() + left_out.parse::<usize>().unwrap() + end.len(), whole.len());
         }
-    }
-
-    #[test]
-    fn bytes_that_are_not_utf8_are_replaced() {
-        let mut decoder = Decoder::default();
-        assert_eq!(decoder.push(b"a\xffb\xe8\xaa"), "a\u{fffd}b");
-        assert_eq!(decoder.finish(), "\u{fffd}");
     }
 
     #[test]

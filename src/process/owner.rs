@@ -1,35 +1,29 @@
 //! Finds the processes that agents and checks left running, and no others.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::system::{self, Listed, Row};
+use super::system::{self, Row};
 use super::table::Table;
 use super::{Launch, Process, reaper};
 use crate::text;
 
 /// A process is ours if it carries our mark in its environment, descends from one that does, or fell to us as an
-/// orphan. Each owner's mark is a variable of its own, so the children of a nested run carry both.
+/// orphan. One that shows no environment, as the system's own programs on macOS do, is ours if its session is.
+/// Each owner's mark is a variable of its own, so the children of a nested run carry both.
 #[derive(Debug, Clone)]
 pub struct Owner {
     mark: String,
-    /// Processes that proved to be someone else's, which need not be read again.
-    strangers: Arc<Mutex<HashSet<Listed>>>,
     has_seen_strays: Arc<AtomicBool>,
 }
 
 impl Owner {
     /// The same `key` finds the processes of an earlier run.
     pub fn new(key: &str) -> Self {
-        Self {
-            mark: format!("{MARK_PREFIX}{}", &text::sha256(key)[..24]),
-            strangers: Arc::default(),
-            has_seen_strays: Arc::default(),
-        }
+        Self { mark: format!("{MARK_PREFIX}{}", &text::sha256(key)[..24]), has_seen_strays: Arc::default() }
     }
 
     /// The mark, to put on every agent and check.
@@ -44,10 +38,8 @@ impl Owner {
     }
 
     /// What is ours and alive, but for exactly `spare`, this process, its ancestors and git's housekeeping.
-    /// Of other people's processes it reads only those that are new since the last call.
     pub fn jobs(&self, spare: &[Process]) -> Vec<Process> {
-        let mut strangers = self.strangers.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut jobs = self.search(&mut strangers);
+        let mut jobs = self.search();
         jobs.retain(|job| !job.is_among(spare));
         jobs
     }
@@ -57,50 +49,58 @@ impl Owner {
         !self.has_seen_strays.load(Ordering::Relaxed) && reaper::has_no_descendants()
     }
 
-    /// `jobs` with nothing spared, by reading every process: what a killed run left behind.
+    /// `jobs` with nothing spared: what a killed run left behind.
     pub fn strays(&self) -> Vec<Process> {
-        let strays = self.search(&mut HashSet::new());
+        let strays = self.search();
         self.has_seen_strays.fetch_or(!strays.is_empty(), Ordering::Relaxed);
         strays
     }
 
-    fn search(&self, strangers: &mut HashSet<Listed>) -> Vec<Process> {
+    fn search(&self) -> Vec<Process> {
         // A process that forks and exits during a search hides its child from it, so that search is repeated.
-        let mut search = self.search_once(strangers);
+        let mut search = self.search_once();
         for _ in 0..3 {
             if !search.raced {
                 break;
             }
-            search = self.search_once(strangers);
+            search = self.search_once();
         }
+        tracing::debug!(pids = ?Vec::from_iter(search.found.iter().map(|job| job.pid)), "searched for our processes");
         search.found
     }
 
-    fn search_once(&self, strangers: &mut HashSet<Listed>) -> Search {
-        let (known, fresh): (Vec<_>, Vec<_>) =
-            system::list().into_iter().partition(|one| strangers.contains(one));
-        let table = Table::of(fresh.iter().map(|listed| listed.pid));
+    fn search_once(&self) -> Search {
+        let listed = system::list();
+        let table = Table::of(&listed);
         let lineage = lineage();
         let pids: BTreeSet<u32> = lineage.iter().map(|row| row.pid).collect();
         let Some(this) = lineage.first() else { return Search { found: Vec::new(), raced: false } };
 
-        let roots = table.rows().filter(|row| row.alive && !pids.contains(&row.pid) && self.owns(row, this));
-        let ours = table.families(roots.map(|row| row.pid));
+        let others = || table.rows().filter(|row| row.alive && !pids.contains(&row.pid));
+        let mut roots: Vec<&Row> = others().filter(|row| self.owns(row, this)).collect();
+        let mut sessions = self.claimed_sessions(&table);
+        sessions.extend(roots.iter().map(|row| row.session));
+        sessions.retain(|&session| session != 0 && lineage.iter().all(|row| row.session != session));
+        roots.extend(
+            others().filter(|row| sessions.contains(&row.session) && system::environment(row.pid).is_empty()),
+        );
+        let ours = table.families(roots.iter().map(|row| row.pid));
         let housekeeping =
             table.families(ours.iter().copied().filter(|&pid| is_housekeeping(&system::arguments(pid))));
 
-        // Our descendants stay under watch, and so does a young process, which may not have its environment yet.
-        let descendants = table.families([this.pid]);
-        let settled = system::older_than(Duration::from_secs(2));
-        let is_stranger =
-            |row: &Row| settled(row) && !ours.contains(&row.pid) && !descendants.contains(&row.pid);
-        let new_strangers = fresh.iter().filter(|listed| table.get(listed.pid).is_some_and(is_stranger));
-        *strangers = known.into_iter().chain(new_strangers.copied()).collect();
-
-        let raced = fresh
-            .iter()
-            .any(|listed| table.get(listed.pid).is_none_or(|row| !row.alive && row.parent == this.pid));
+        let raced =
+            listed.iter().any(|&pid| table.get(pid).is_none_or(|row| !row.alive && row.parent == this.pid));
         Search { found: table.processes(ours.difference(&housekeeping).copied()), raced }
+    }
+
+    fn claimed_sessions(&self, table: &Table) -> BTreeSet<u32> {
+        let mut claims = claims();
+        // The leader was gone at the claim, so a process with its id shows that the id has been given out again.
+        claims.retain(|(mark, session)| {
+            *mark != self.mark
+                || table.get(*session).is_none() && table.rows().any(|row| row.session == *session)
+        });
+        claims.iter().filter(|(mark, _)| *mark == self.mark).map(|(_, session)| *session).collect()
     }
 
     fn owns(&self, row: &Row, this: &Row) -> bool {
@@ -119,13 +119,27 @@ impl Owner {
 }
 
 /// For a launch with no mark, such as the notify command: a variable that keeps its orphans from counting as jobs.
-pub(super) fn exemption_for(launch: &Launch) -> Option<(&'static str, String)> {
-    let marked = launch.env.iter().any(|(key, _)| key.as_encoded_bytes().starts_with(MARK_PREFIX.as_bytes()));
-    (!marked).then(|| (EXEMPTION, std::process::id().to_string()))
+pub(super) const EXEMPTION: &str = "GLLA_NOT_A_JOB_OF";
+
+pub(super) fn marks_of(launch: &Launch) -> Vec<String> {
+    let names = launch.env.iter().filter_map(|(name, _)| name.to_str());
+    names.filter(|name| name.starts_with(MARK_PREFIX)).map(str::to_owned).collect()
+}
+
+/// Notes that a child with these marks has exited and left jobs in its session, where they would not fall to us.
+pub(super) fn claim_session(session: u32, marks: &[String]) {
+    if !reaper::adopts() {
+        claims().extend(marks.iter().map(|mark| (mark.clone(), session)));
+    }
 }
 
 const MARK_PREFIX: &str = "GLLA_OWNER_";
-const EXEMPTION: &str = "GLLA_NOT_A_JOB_OF";
+
+/// Each session with the mark of its owner.
+fn claims() -> MutexGuard<'static, Vec<(String, u32)>> {
+    static CLAIMS: Mutex<Vec<(String, u32)>> = Mutex::new(Vec::new());
+    CLAIMS.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 struct Search {
     found: Vec<Process>,

@@ -24,33 +24,44 @@ pub fn start() {
         let is_inherited =
             |row: &system::Row| row.parent == this && row.alive && !awaited().contains(&row.pid);
         let alone = this != 1 && !(first_exited().is_ok() && Table::read().rows().any(is_inherited));
-        system::become_subreaper() && reap_in_background().is_ok() && alone
+        let are_ours = system::become_subreaper() && reap_in_background().is_ok() && alone;
+        tracing::debug!(are_ours, "whether orphans that fall to us count as jobs");
+        are_ours
     });
+}
+
+/// Whether whatever our children leave behind falls to us.
+pub fn adopts() -> bool {
+    ORPHANS_ARE_OURS.get() == Some(&true)
 }
 
 /// Whether this child of ours is an orphan, and provably stems from something we started.
 pub fn is_adopted(pid: u32) -> bool {
-    ORPHANS_ARE_OURS.get() == Some(&true) && !awaited().contains(&pid)
+    adopts() && !awaited().contains(&pid)
 }
 
 /// True only if nothing that this process ever started is left. It reads no list of processes.
 pub fn has_no_descendants() -> bool {
-    ORPHANS_ARE_OURS.get() == Some(&true) && reap_in_order().is_err()
+    adopts() && reap_in_order().is_err()
 }
 
 impl Awaited {
     /// Starts a child that the caller will wait for.
     pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
-        let mut awaited = awaited();
-        let child = command.spawn()?;
-        let pid = *awaited.push_mut(child.id());
-        Ok((child, Self(pid)))
+        Self::start(|| {
+            let child = command.spawn()?;
+            let pid = child.id();
+            Ok((child, pid))
+        })
     }
 
-    pub(super) fn start(spawn: impl FnOnce() -> io::Result<u32>) -> io::Result<Self> {
+    /// `spawn` gives a child and its id.
+    pub(super) fn start<T>(spawn: impl FnOnce() -> io::Result<(T, u32)>) -> io::Result<(T, Self)> {
         // Held across the start, since the child may exit at once.
         let mut awaited = awaited();
-        Ok(Self(*awaited.push_mut(spawn()?)))
+        let (child, pid) = spawn()?;
+        awaited.push(pid);
+        Ok((child, Self(pid)))
     }
 
     pub(super) fn pid(&self) -> u32 {
@@ -120,6 +131,7 @@ fn reap(pid: u32) -> bool {
 }
 
 /// A child that has exited, without collecting it. An error if there is no child.
+#[allow(unsafe_code)]
 fn first_exited() -> io::Result<Option<u32>> {
     // SAFETY: all zeros is a valid `siginfo_t`, and its pid stays zero if no child has exited.
     unsafe {

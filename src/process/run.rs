@@ -1,17 +1,15 @@
 //! Runs a command to its end, streaming and capping its output.
 
-use std::future::pending;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::{join, select, time};
 use tokio_util::sync::CancellationToken;
 
 use super::table::Table;
-use super::{Capped, Child, Decoder, Exit, Launch, end};
+use super::{Capped, Child, Exit, Launch, Stream, end};
 use crate::error::{Context, Result};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -43,20 +41,20 @@ pub async fn run(
 
     let (exit, duration) = {
         let reading = async {
-            while out.pipe.is_some() || err.pipe.is_some() {
+            loop {
                 let text = select! {
-                    text = out.next() => { stdout.push(&text); text }
-                    text = err.next() => text,
+                    Some(text) = out.text() => { stdout.push(&text); text }
+                    Some(text) = err.text() => text,
+                    else => break,
                 };
-                if !text.is_empty() {
-                    output.push(&text);
-                    on_output(&text);
-                }
+                output.push(&text);
+                on_output(&text);
             }
         };
         let reading = reading.shared();
         let exit = beside(reading.clone(), outcome(&mut child, timeout, stop)).await;
         let duration = start.elapsed();
+        tracing::debug!(pid = child.pid(), %exit, ?duration, "a command is over");
         if matches!(exit, Exit::TimedOut | Exit::Stopped) {
             beside(reading.clone(), end_family(&mut child)).await;
         } else {
@@ -95,28 +93,5 @@ async fn beside<T>(reading: impl Future<Output = ()>, work: impl Future<Output =
         biased;
         outcome = &mut work => outcome,
         () = reading => work.await,
-    }
-}
-
-struct Stream<R> {
-    pipe: Option<R>,
-    buffer: Vec<u8>,
-    decoder: Decoder,
-}
-
-impl<R: AsyncRead + Unpin> Stream<R> {
-    fn new(pipe: Option<R>) -> Self {
-        Self { pipe, buffer: Vec::with_capacity(64 * 1024), decoder: Decoder::default() }
-    }
-
-    /// The next piece of text. After the last it never resolves.
-    async fn next(&mut self) -> String {
-        let Some(pipe) = &mut self.pipe else { return pending().await };
-        self.buffer.clear();
-        if pipe.read_buf(&mut self.buffer).await.unwrap_or(0) > 0 {
-            return self.decoder.push(&self.buffer);
-        }
-        self.pipe = None;
-        self.decoder.finish()
     }
 }

@@ -45,6 +45,7 @@ pub fn with_descendants(roots: &[Process]) -> Vec<Process> {
 }
 
 /// `None` if the process is gone. It is 0 in a container, for a session that began outside.
+#[allow(unsafe_code)]
 pub fn session_of(pid: u32) -> Option<u32> {
     // SAFETY: getsid takes and returns plain numbers.
     unsafe { libc::getsid(pid.cast_signed()) }.try_into().ok()
@@ -63,11 +64,11 @@ pub(super) struct Table {
 
 impl Table {
     pub fn read() -> Self {
-        Self::of(system::list().into_iter().map(|listed| listed.pid))
+        Self::of(&system::list())
     }
 
-    pub fn of(pids: impl IntoIterator<Item = u32>) -> Self {
-        Self { rows: pids.into_iter().filter_map(|pid| Some((pid, system::row(pid)?))).collect() }
+    pub fn of(pids: &[u32]) -> Self {
+        Self { rows: pids.iter().filter_map(|&pid| Some((pid, system::row(pid)?))).collect() }
     }
 
     pub fn get(&self, pid: u32) -> Option<&Row> {

@@ -41,7 +41,7 @@ fn detached(job: &str) -> String {
 /// Starts a command and reads the process id that it prints first.
 async fn start(launch: &Launch) -> (Child, Process) {
     let mut child = Child::spawn(launch).unwrap();
-    let line = Lines::new(child.stdout.as_mut().unwrap()).next().await.unwrap().unwrap();
+    let line = Stream::new(child.stdout.as_mut()).line().await.unwrap().unwrap();
     (child, Process::find(line.parse().unwrap()).unwrap())
 }
 
@@ -76,6 +76,43 @@ async fn a_missing_program_is_named() {
     let launch = Launch::new("glla-no-such-program", "/");
     let error = run(&launch, None, &CancellationToken::new(), &mut |_| {}).await.unwrap_err();
     assert!(error.message.starts_with("cannot start glla-no-such-program in /"), "{error}");
+}
+
+#[tokio::test]
+async fn a_script_needs_no_first_line_and_the_childs_path_chooses_no_program() {
+    let folder = tempfile::tempdir().unwrap();
+    finish(&Launch::shell("echo 'echo script' > echo; chmod +x echo", folder.path())).await;
+    assert_eq!(finish(&Launch::new("./echo", folder.path())).await.stdout, "script\n");
+    assert_eq!(
+        finish(&Launch::new("echo", "/").arg("real").env("PATH", folder.path())).await.stdout,
+        "real\n"
+    );
+}
+
+#[tokio::test]
+async fn git_opens_no_editor_and_asks_for_no_password() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = r#"git init -q; printf '#!/bin/sh\ntouch "$HOME/opened"' > dialog; chmod +x dialog
+        for key in core.editor sequence.editor core.askPass; do git config $key "$PWD/dialog"; done
+        git config user.name Test; git config user.email test@example.com
+        git add dialog; git commit -qm One; git commit -q --amend; git rebase -qi --root
+        echo url=https://example.invalid | git credential fill"#;
+    let launch =
+        Launch::shell(script, folder.path()).env("HOME", folder.path()).env("GIT_CONFIG_NOSYSTEM", "1");
+    let finished = finish(&launch.unset("XDG_CONFIG_HOME").env("LANGUAGE", "en")).await;
+    assert!(finished.output.contains("terminal prompts disabled"), "{}", finished.output);
+    assert!(!folder.path().join("opened").exists());
+}
+
+#[tokio::test]
+async fn a_suspended_process_does_nothing_until_it_is_resumed() {
+    let (mut child, process) = start(&shell("echo $$; read line")).await;
+    let (state, process) = (shell(&format!("ps -o stat= -p {}", process.pid)), [process]);
+    suspend(&process);
+    child.stdin.take().unwrap().write_all(b"go\n").await.unwrap();
+    soon(async { while !finish(&state).await.stdout.contains('T') {} }).await;
+    resume(&process);
+    assert!(soon(child.wait()).await.success());
 }
 
 #[tokio::test]
@@ -191,23 +228,63 @@ async fn sparing_is_exact_and_descent_needs_no_mark() {
     assert_eq!(owner.jobs(&with_descendants(&agent)), []);
 }
 
-/// Adoption changes the whole process, so each of these runs in a test process of its own.
+#[tokio::test]
+async fn a_job_that_shows_no_environment_is_found_by_its_session() {
+    let (owner, hidden) = (new_owner(), r#"env -i perl -e '$| = 1; print "$$\n"; sleep 600'"#);
+    let (_child, stranger) = start(&shell(&format!("exec {hidden}"))).await;
+    let (mut child, job) = start(&marked(&owner, &format!("{hidden} &"))).await;
+    child.wait().await;
+    child.release();
+    let (_running, beside_a_marked_one) = start(&marked(&owner, &format!("({hidden} &); read line"))).await;
+    let jobs = owner.jobs(&[]);
+    end(&jobs).await;
+    assert!(job.is_among(&jobs) && beside_a_marked_one.is_among(&jobs) && stranger.is_alive());
+}
+
+/// Adoption and death concern the whole process, so each of these runs in a test process of its own.
 #[cfg(target_os = "linux")]
-mod adoption {
+mod whole_process {
     use std::process::{Command, Stdio};
 
     use super::*;
+
+    fn again() -> Command {
+        let mut again = Command::new(std::env::current_exe().unwrap());
+        again.args(["--exact", std::thread::current().name().unwrap()]).env("GLLA_TEST_ALONE", "1");
+        again
+    }
 
     /// True in the new process. In the first one it runs the new one and passes on its failure.
     fn is_alone() -> bool {
         if std::env::var_os("GLLA_TEST_ALONE").is_some() {
             return true;
         }
-        let mut again = Command::new(std::env::current_exe().unwrap());
-        again.args(["--exact", std::thread::current().name().unwrap()]).env("GLLA_TEST_ALONE", "1");
-        let report = String::from_utf8(again.output().unwrap().stdout).unwrap();
+        let report = String::from_utf8(again().output().unwrap().stdout).unwrap();
         assert!(report.contains("ok. 1 passed"), "{report}");
         false
+    }
+
+    #[tokio::test]
+    async fn our_death_ends_all_but_the_jobs_of_finished_turns() {
+        if std::env::var_os("GLLA_TEST_ALONE").is_some() {
+            let job = "(trap '' TERM; exec sleep 600) & echo $!";
+            let (_command, its_child) = start(&shell(&format!("{job}; wait"))).await;
+            let (mut finished, released) = start(&shell(job)).await;
+            finished.wait().await;
+            finished.release();
+            let (mut agent, agents_job) = start(&shell(&format!("{job}; wait"))).await;
+            agent.only_term_at_our_death();
+            let all = [its_child, Process::find(agent.pid()).unwrap(), released, agents_job];
+            eprintln!("{}", serde_json::to_string(&all).unwrap());
+            rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL).unwrap();
+        }
+        let all: Vec<Process> =
+            serde_json::from_slice(&again().arg("--nocapture").output().unwrap().stderr).unwrap();
+        let (doomed, spared) = all.split_at(2);
+        soon(ended(doomed)).await;
+        let are_alive = spared.iter().all(Process::is_alive);
+        kill(spared);
+        assert!(are_alive);
     }
 
     #[tokio::test]

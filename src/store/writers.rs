@@ -16,6 +16,7 @@ pub fn wait_for_none(file: &File) {
 
 /// The kernel refuses a read lease on a file that is open for writing.
 #[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
 fn has_writer(file: &File) -> bool {
     use std::io;
     use std::os::fd::AsRawFd;

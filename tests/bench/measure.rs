@@ -21,6 +21,7 @@ pub fn cost(command: &mut Command) -> Cost {
     let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let mut status = 0;
     // SAFETY: all zeros is a valid `rusage`, and both pointers outlive the call.
+    #[allow(unsafe_code)]
     let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
         libc::wait4(child.id().cast_signed(), &mut status, 0, &mut usage);

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal};
-use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -47,8 +46,7 @@ pub fn stdin() -> Result<String> {
     if io::stderr().is_terminal()
         && let Ok(terminal) = File::open("/dev/tty")
     {
-        // SAFETY: both descriptors are open, and nothing is left to read from the one that is replaced.
-        unsafe { libc::dup2(terminal.as_raw_fd(), libc::STDIN_FILENO) };
+        rustix::stdio::dup2_stdin(terminal).ok();
     }
     Ok(text)
 }

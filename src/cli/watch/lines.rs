@@ -2,10 +2,12 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
 use std::thread;
 
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
 use serde::Serialize;
 
 use super::feed::{Feed, Update};
@@ -71,14 +73,11 @@ fn end_with_the_reader(feed: &Feed, follows: bool) {
     if is_pipe(io::stdout()) {
         let end = feed.ender();
         thread::spawn(move || {
-            let mut stdout = libc::pollfd { fd: io::stdout().as_raw_fd(), events: libc::POLLHUP, revents: 0 };
-            // SAFETY: `poll` gets one entry, which we own.
-            while unsafe { libc::poll(&mut stdout, 1, -1) } < 0 {
-                if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
-                    return;
-                }
+            let stdout = io::stdout();
+            let mut hang_up = [PollFd::new(&stdout, PollFlags::HUP)];
+            if retry_on_intr(|| poll(&mut hang_up, None)).is_ok() {
+                end();
             }
-            end();
         });
     }
 }

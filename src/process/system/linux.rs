@@ -4,26 +4,17 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::DirEntryExt;
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use rustix::process::{Pid, PidfdFlags, getpid, pidfd_open, set_child_subreaper};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-pub use super::linux_memory::shed_memory;
-pub use super::linux_spawn::spawn;
-use super::{Listed, Row};
+use super::Row;
 
-/// Opens no process's files. The kernel numbers each process's folder anew, which makes that number the token.
-pub fn list() -> Vec<Listed> {
+pub fn list() -> Vec<u32> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries
-        .filter_map(|entry| {
-            Some(Listed { pid: entry.file_name().to_str()?.parse().ok()?, token: entry.ino() })
-        })
-        .collect()
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
 pub fn row(pid: u32) -> Option<Row> {
@@ -44,15 +35,6 @@ pub fn row(pid: u32) -> Option<Row> {
     })
 }
 
-/// A test of whether a process had reached this age at the time of this call.
-pub fn older_than(age: Duration) -> impl Fn(&Row) -> bool {
-    const TICKS_PER_SECOND: f64 = 100.0;
-    let uptime =
-        fs::read_to_string("/proc/uptime").ok().and_then(|text| text.split(' ').next()?.parse::<f64>().ok());
-    let latest = *BOOT | ((uptime.unwrap_or(0.0) - age.as_secs_f64()) * TICKS_PER_SECOND) as u64;
-    move |row| row.started < latest
-}
-
 pub fn arguments(pid: u32) -> Vec<String> {
     strings(pid, "cmdline").iter().map(|argument| argument.to_string_lossy().into_owned()).collect()
 }
@@ -63,6 +45,7 @@ pub fn environment(pid: u32) -> Vec<OsString> {
 }
 
 /// Becomes readable when the process exits.
+#[allow(unsafe_code)]
 pub fn exit_notice(pid: u32) -> Option<AsyncFd<OwnedFd>> {
     let descriptor = pidfd_open(Pid::from_raw(pid.try_into().ok()?)?, PidfdFlags::empty()).ok()?;
     // SAFETY: an owned descriptor stays open, and the same, for as long as it is held.

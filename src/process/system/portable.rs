@@ -1,42 +1,19 @@
 //! Processes on any other Unix, through sysinfo.
 
 use std::ffi::OsString;
-use std::io;
 use std::os::fd::OwnedFd;
-use std::process::Command;
-use std::time::{Duration, UNIX_EPOCH};
 
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 use tokio::io::unix::AsyncFd;
 
-use super::{Listed, Row};
-use crate::process::{Launch, in_new_session};
+use super::Row;
 
-/// Elsewhere this is left to the system.
-#[cfg(not(target_os = "linux"))]
-pub fn shed_memory() {}
-
-/// Starts a program in a new session, and returns its id. A bare name is looked up on this process's `PATH`.
-pub fn spawn(launch: &Launch, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result<u32> {
-    let program = which::which_in(&launch.program, std::env::var_os("PATH"), &launch.cwd);
-    let mut command = Command::new(program.map_err(|_| io::ErrorKind::NotFound)?);
-    for name in &launch.unset {
-        command.env_remove(name);
-    }
-    command.args(&launch.args).current_dir(&launch.cwd).envs(launch.env.iter().cloned());
-    in_new_session(&mut command);
-    Ok(command.stdin(stdin).stdout(stdout).stderr(stderr).spawn()?.id())
-}
-
-pub fn list() -> Vec<Listed> {
+pub fn list() -> Vec<u32> {
     let Some(system) = read(ProcessesToUpdate::All, basics()) else { return Vec::new() };
-    system
-        .processes()
-        .iter()
-        .map(|(pid, process)| Listed { pid: pid.as_u32(), token: process.start_time() })
-        .collect()
+    system.processes().keys().map(|pid| pid.as_u32()).collect()
 }
 
+#[allow(unsafe_code)]
 pub fn row(pid: u32) -> Option<Row> {
     inspect(pid, basics(), |process| Row {
         pid,
@@ -47,12 +24,6 @@ pub fn row(pid: u32) -> Option<Row> {
         started: process.start_time(),
         alive: process.status() != ProcessStatus::Zombie,
     })
-}
-
-/// A test of whether a process had reached this age at the time of this call.
-pub fn older_than(age: Duration) -> impl Fn(&Row) -> bool {
-    let latest = UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(age).as_secs();
-    move |row| row.started < latest
 }
 
 pub fn arguments(pid: u32) -> Vec<String> {

@@ -33,6 +33,7 @@ impl Library {
     pub fn new(repository: Repository, place: Place) -> Self {
         static LIMIT: Once = Once::new();
         // SAFETY: this stores one integer, which libgit2 only compares with its cache's size.
+        #[allow(unsafe_code)]
         LIMIT.call_once(|| drop(unsafe { git2::opts::set_cache_max_size(CACHE_BYTES) }));
         Self {
             repository: Mutex::new(repository),

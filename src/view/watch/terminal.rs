@@ -52,7 +52,10 @@ impl Terminal {
     pub fn suspend(&mut self) -> Result<()> {
         restore();
         // SAFETY: `raise` takes no pointer. Unlike `kill`, it returns only once this thread goes on.
-        unsafe { libc::raise(libc::SIGTSTP) };
+        #[allow(unsafe_code)]
+        unsafe {
+            libc::raise(libc::SIGTSTP)
+        };
         self.inner = ManuallyDrop::new(enter()?);
         Ok(())
     }

@@ -161,6 +161,7 @@ impl Sandbox {
         command.current_dir(&self.repo).env_clear().envs(self.env.clone()).stdin(Stdio::null());
         // A suite started with `nohup` or a script's `&` ignores these signals, and its children would too.
         // SAFETY: `signal` may be called between fork and exec.
+        #[allow(unsafe_code)]
         unsafe {
             command.pre_exec(|| {
                 for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
@@ -270,6 +271,7 @@ impl Ran {
     pub fn of(command: &mut Command) -> Self {
         // The alarm outlasts the exec, so a program that hangs fails its own test and the rest still run.
         // SAFETY: `alarm` may be called between fork and exec.
+        #[allow(unsafe_code)]
         unsafe {
             command.pre_exec(|| {
                 libc::alarm(HANG_SECONDS);

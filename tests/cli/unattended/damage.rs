@@ -61,6 +61,7 @@ fn a_disk_that_fills_at_any_point_stops_the_run_with_the_plan_whole() {
         fs::write(scene.dir.join("agent.sh"), format!("ulimit -S -f unlimited\n{agent}")).unwrap();
         let mut command = scene.command(GLLA);
         // SAFETY: both are bare system calls.
+        #[allow(unsafe_code)]
         unsafe {
             command.arg("run").pre_exec(move || {
                 libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
