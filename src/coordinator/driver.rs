@@ -22,7 +22,6 @@ use super::tasks::Tasks;
 use crate::control::{Incoming, Server};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Event, Live};
-use crate::process;
 use crate::store::{Project, Watcher};
 
 /// The safety poll. It also bounds how late a wait ends after the computer has slept.

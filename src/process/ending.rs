@@ -1,4 +1,4 @@
-//! Ends or suspends processes that need not be our children, and waits for their end.
+//! Ends processes that need not be our children, and waits for their end.
 
 use std::time::Duration;
 
@@ -32,15 +32,6 @@ pub fn kill(processes: &[Process]) {
     send(processes, Signal::KILL);
 }
 
-/// Freezes exactly these, until [`resume`]. It sends STOP, since TSTP does nothing to a session with no terminal.
-pub fn suspend(processes: &[Process]) {
-    send(processes, Signal::STOP);
-}
-
-pub fn resume(processes: &[Process]) {
-    send(processes, Signal::CONT);
-}
-
 /// Resolves when all are gone.
 pub async fn ended(processes: &[Process]) {
     for process in processes {
@@ -61,7 +52,7 @@ pub async fn ended(processes: &[Process]) {
 /// The time from TERM to KILL.
 pub(super) const GRACE: Duration = Duration::from_secs(2);
 
-fn send(processes: &[Process], signal: Signal) {
+pub(super) fn send(processes: &[Process], signal: Signal) {
     for process in processes.iter().filter(|process| process.pid != std::process::id() && process.is_alive())
     {
         if let Some(pid) = Pid::from_raw(process.pid.cast_signed()) {

@@ -27,8 +27,8 @@ pub const GIT_HOOK_VARIABLES: &[&str] = &[
     "GIT_ICASE_PATHSPECS",
 ];
 
-/// Nobody is there to close an editor, leave a pager or type a password.
-const UNATTENDED: &[(&str, &str)] = &[
+/// Nobody is there to close an editor, leave a pager or type a password. Every [`Launch`] gets these.
+pub const UNATTENDED_VARIABLES: &[(&str, &str)] = &[
     // An editor that changes nothing accepts the text that it is offered.
     ("EDITOR", "true"),
     ("VISUAL", "true"),
@@ -101,7 +101,7 @@ impl Launch {
             // Some programs believe this variable over the system.
             command.env("PWD", &self.cwd);
         }
-        command.envs(UNATTENDED.iter().copied()).envs(self.env.iter().cloned());
+        command.envs(UNATTENDED_VARIABLES.iter().copied()).envs(self.env.iter().cloned());
         in_new_session(&mut command);
         Ok(command)
     }

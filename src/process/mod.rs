@@ -6,20 +6,24 @@ mod launch;
 mod lifeline;
 mod output;
 mod owner;
+mod programs;
 mod reaper;
 mod run;
 mod stream;
+mod suspension;
 mod system;
 mod table;
 #[cfg(test)]
 mod tests;
 
 pub use child::{Child, Exit};
-pub use ending::{end, ended, kill, resume, suspend};
-pub use launch::{GIT_HOOK_VARIABLES, Launch, in_new_session};
+pub use ending::{end, ended, kill};
+pub use launch::{GIT_HOOK_VARIABLES, Launch, UNATTENDED_VARIABLES, in_new_session};
 pub use output::Capped;
 pub use owner::Owner;
 pub use reaper::Awaited;
 pub use run::{Finished, run};
 pub use stream::Stream;
-pub use table::{Process, session_of, with_descendants};
+pub use suspension::{Suspended, suspend, suspend_self};
+pub use system::pid_namespace;
+pub use table::{Process, compiler_servers, session_of, with_descendants};

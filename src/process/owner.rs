@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::system::{self, Row};
 use super::table::Table;
-use super::{Launch, Process, reaper};
+use super::{Launch, Process, programs, reaper};
 use crate::text;
 
 /// A process is ours if it carries our mark in its environment, descends from one that does, or fell to us as an
@@ -85,8 +84,9 @@ impl Owner {
             others().filter(|row| sessions.contains(&row.session) && system::environment(row.pid).is_empty()),
         );
         let ours = table.families(roots.iter().map(|row| row.pid));
-        let housekeeping =
-            table.families(ours.iter().copied().filter(|&pid| is_housekeeping(&system::arguments(pid))));
+        let housekeeping = table.families(
+            ours.iter().copied().filter(|&pid| programs::is_git_housekeeping(&system::arguments(pid))),
+        );
 
         let raced =
             listed.iter().any(|&pid| table.get(pid).is_none_or(|row| !row.alive && row.parent == this.pid));
@@ -150,39 +150,4 @@ struct Search {
 fn lineage() -> Vec<Row> {
     let parent = |row: &Row| if row.parent == row.pid { None } else { system::row(row.parent) };
     std::iter::successors(system::row(std::process::id()), parent).collect()
-}
-
-/// What git starts by itself and leaves running on purpose, the signing helpers included.
-fn is_housekeeping(arguments: &[String]) -> bool {
-    const CHORES: [&str; 4] = ["gc", "maintenance", "fsmonitor--daemon", "credential-cache--daemon"];
-    const SIGNING: [&str; 4] = ["gpg-agent", "keyboxd", "scdaemon", "dirmngr"];
-    let mut words = arguments.iter().map(String::as_str);
-    let program = words.next().and_then(|path| Path::new(path).file_name()?.to_str()).unwrap_or_default();
-    if program != "git" {
-        return SIGNING.contains(&program)
-            || program.strip_prefix("git-").is_some_and(|name| CHORES.contains(&name));
-    }
-    while let Some(word) = words.next() {
-        match word {
-            "-c" | "-C" | "--git-dir" | "--work-tree" => _ = words.next(),
-            _ if word.starts_with('-') => {}
-            _ => return CHORES.contains(&word),
-        }
-    }
-    false
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn housekeeping_is_known_by_program_and_subcommand() {
-        let check = |line: &str| is_housekeeping(&line.split(' ').map(String::from).collect::<Vec<_>>());
-        assert!(check("/usr/lib/git-core/git maintenance run --auto --detach"));
-        assert!(check("git -c gc.auto=1 -C repo --no-pager gc"));
-        assert!(check("git-credential-cache--daemon socket"));
-        assert!(check("gpg-agent --daemon"));
-        assert!(!check("git -C gc commit -m gc") && !check("python gc") && !check("git") && !check(""));
-    }
 }

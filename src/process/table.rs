@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::programs;
 use super::system::{self, Row};
 use crate::text;
 
@@ -42,6 +43,12 @@ pub fn with_descendants(roots: &[Process]) -> Vec<Process> {
     let table = Table::read();
     let same = |root: &&Process| table.get(root.pid).is_some_and(|row| row.started == root.started);
     table.processes(table.families(roots.iter().filter(same).map(|root| root.pid)))
+}
+
+/// The compiler servers among `jobs`, with their descendants. They are nobody's work, and can be ended unasked.
+pub fn compiler_servers(jobs: &[Process]) -> Vec<Process> {
+    let servers = jobs.iter().filter(|job| programs::is_compiler_server(&system::arguments(job.pid)));
+    with_descendants(&Vec::from_iter(servers.cloned()))
 }
 
 /// `None` if the process is gone. It is 0 in a container, for a session that began outside.

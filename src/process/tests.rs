@@ -105,14 +105,28 @@ async fn git_opens_no_editor_and_asks_for_no_password() {
 }
 
 #[tokio::test]
-async fn a_suspended_process_does_nothing_until_it_is_resumed() {
-    let (mut child, process) = start(&shell("echo $$; read line")).await;
-    let (state, process) = (shell(&format!("ps -o stat= -p {}", process.pid)), [process]);
-    suspend(&process);
+async fn suspended_children_do_nothing_until_they_are_let_go() {
+    let owner = new_owner();
+    let (mut child, process) = start(&marked(&owner, "echo $$; read line")).await;
+    let job = daemon(&marked(&owner, &detached(DAEMON))).await;
+    let suspended = suspend(&owner);
     child.stdin.take().unwrap().write_all(b"go\n").await.unwrap();
-    soon(async { while !finish(&state).await.stdout.contains('T') {} }).await;
-    resume(&process);
+    for pid in [process.pid, job.pid] {
+        let state = shell(&format!("ps -o stat= -p {pid}"));
+        soon(async { while !finish(&state).await.stdout.contains('T') {} }).await;
+    }
+    drop(suspended);
     assert!(soon(child.wait()).await.success());
+    end(&[job]).await;
+}
+
+#[tokio::test]
+async fn a_compiler_server_is_picked_from_the_jobs() {
+    let owner = new_owner();
+    let (_server, _) = start(&marked(&owner, "exec -a sccache bash <<<'echo $$; sleep 600'")).await;
+    let (_build, build) = start(&marked(&owner, "echo $$; read line")).await;
+    let servers = compiler_servers(&owner.jobs(&[]));
+    assert!(servers.iter().any(|server| server.command == "sccache") && !build.is_among(&servers));
 }
 
 #[tokio::test]

@@ -56,11 +56,21 @@ pub fn become_subreaper() -> bool {
     set_child_subreaper(Some(getpid())).is_ok()
 }
 
+/// Where this process's ids hold, as one word. An id that was recorded under another word names no process of ours.
+pub fn pid_namespace() -> String {
+    let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+    // Every machine's first namespace has the same number.
+    format!("{}/{}", boot_id(), namespace.display())
+}
+
 /// Start times count from the boot, so part of the boot's id goes above them. The sum still fits a JSON number.
 static BOOT: LazyLock<u64> = LazyLock::new(|| {
-    let id = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
-    id.get(..4).and_then(|digits| u64::from_str_radix(digits, 16).ok()).unwrap_or(0) << 37
+    boot_id().get(..4).and_then(|digits| u64::from_str_radix(digits, 16).ok()).unwrap_or(0) << 37
 });
+
+fn boot_id() -> String {
+    fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned()
+}
 
 fn strings(pid: u32, file: &str) -> Vec<OsString> {
     let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();

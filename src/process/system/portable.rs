@@ -47,6 +47,11 @@ pub fn become_subreaper() -> bool {
     false
 }
 
+/// The machine has one set of ids. A container on it runs Linux, whose word differs.
+pub fn pid_namespace() -> String {
+    "machine".to_owned()
+}
+
 fn basics() -> ProcessRefreshKind {
     ProcessRefreshKind::nothing().without_tasks()
 }

@@ -51,11 +51,7 @@ impl Terminal {
     /// Does what Ctrl-Z does elsewhere, and returns after `fg`.
     pub fn suspend(&mut self) -> Result<()> {
         restore();
-        // SAFETY: `raise` takes no pointer. Unlike `kill`, it returns only once this thread goes on.
-        #[allow(unsafe_code)]
-        unsafe {
-            libc::raise(libc::SIGTSTP)
-        };
+        crate::process::suspend_self();
         self.inner = ManuallyDrop::new(enter()?);
         Ok(())
     }
