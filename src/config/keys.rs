@@ -44,6 +44,8 @@ pub const KEYS: &[Key] = &[
     key!(limits.tokens, count_or_none, or_none),
     key!(limits.cost, |node| optional(node, dollars), or_none),
     key!(limits.time, time_or_none, time),
+    key!(limits.run_cost, |node| optional(node, dollars), or_none),
+    key!(limits.run_time, time_or_none, time),
     key!(retry, values::waits, waits),
     key!(
         mode,

@@ -39,6 +39,9 @@ pub struct Limits {
     pub tokens: Option<u64>,
     pub cost: Option<f64>,
     pub time: Option<Duration>,
+    /// For a whole run, where `cost` and `time` are for one goal.
+    pub run_cost: Option<f64>,
+    pub run_time: Option<Duration>,
     pub silence: Watchdog,
     pub tool: Watchdog,
 }
@@ -166,6 +169,8 @@ impl Default for Limits {
             tokens: None,
             cost: None,
             time: None,
+            run_cost: None,
+            run_time: None,
             silence: Watchdog::Usual,
             tool: Watchdog::Usual,
         }
