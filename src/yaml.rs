@@ -43,9 +43,12 @@ pub fn tree(text: &str) -> Result<Node, Fault> {
 
 /// The line and column of the key or list item at `path`, in a text that [`tree`] has read. Items count from 0.
 pub fn locate(text: &str, path: &[String]) -> Option<(usize, usize)> {
-    // The library tells positions only through errors, so the search raises one where it arrives.
-    let error = Search(path).deserialize(Deserializer::from_str(content(text))).err()?;
-    error.location().map(|place| (place.line(), place.column()))
+    search(text, path).map(|place| (place.line(), place.column()))
+}
+
+/// The text from where [`locate`] points. A path that goes on past a scalar ends at that scalar.
+pub fn source_from<'a>(text: &'a str, path: &[String]) -> Option<&'a str> {
+    content(text).get(search(text, path)?.index()..)
 }
 
 /// A scalar in double quotes, which reads back as it is given.
@@ -95,6 +98,11 @@ const MAX_BRACKETS: usize = 500;
 const MAX_WEIGHT: usize = 2 * MAX_BYTES;
 const TOO_DEEP: &str = "the YAML is nested deeper than the limit of 64 levels";
 const TOO_MANY_ALIASES: &str = "the YAML's aliases expand past the limit of 100 times its size, or 2 MiB";
+
+/// The library tells positions only through errors, so the search raises one where it arrives.
+fn search(text: &str, path: &[String]) -> Option<serde_yaml::Location> {
+    Search(path).deserialize(Deserializer::from_str(content(text))).err()?.location()
+}
 
 fn content(text: &str) -> &str {
     let text = text.trim_start_matches('\u{feff}');

@@ -62,6 +62,7 @@ pub enum Key {
     Protect,
     MayChange,
     Checkout,
+    Exam,
     After,
     Measure,
     /// Any other of a loop's rules.
@@ -73,7 +74,7 @@ pub enum Key {
     Readings,
 }
 
-const KEYS: [(&str, Key); 30] = [
+const KEYS: [(&str, Key); 31] = [
     ("id", Key::Id),
     ("subtle failure mode", Key::FailureMode),
     ("subtle failure modes", Key::FailureMode),
@@ -89,6 +90,7 @@ const KEYS: [(&str, Key); 30] = [
     ("protect", Key::Protect),
     ("may change", Key::MayChange),
     ("checkout", Key::Checkout),
+    ("exam", Key::Exam),
     ("after", Key::After),
     ("measure", Key::Measure),
     ("direction", Key::LoopRule),
@@ -359,7 +361,12 @@ impl OpenField {
 /// The field that the text opens, and whether its value is empty.
 pub fn key(text: &str, kind: Kind) -> Option<(Key, bool)> {
     let label = syntax::label(text)?;
-    Some((Key::of(&label.name, kind)?, label.value.is_empty()))
+    let key = Key::of(&label.name, kind)?;
+    // A sentence that starts with `exam:` is prose, as it was when older contracts were hashed.
+    if key == Key::Exam && syntax::yes_or_no(&label.value).is_none() {
+        return None;
+    }
+    Some((key, label.value.is_empty()))
 }
 
 /// Tags such as `[P]` and references such as `[1]` are not boxes.

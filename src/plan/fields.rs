@@ -7,7 +7,7 @@ use super::canonical::Hasher;
 use super::escape::unescape;
 use super::problem::{Fault, Problems};
 use super::syntax::{self, Label, code_span};
-use super::{Contract, Goal, Kind, Mark, Task, Verify, globs, ids, loops, near_miss, write};
+use super::{Contract, Goal, Kind, Mark, Task, Verify, commands, globs, ids, loops, near_miss, terms, write};
 use crate::text::one_line;
 use crate::units;
 
@@ -69,7 +69,9 @@ impl Reader<'_> {
     /// `group` is the field and what is nested in it.
     fn field(&mut self, key: Key, group: &[&Entry]) {
         let field = group[0];
-        self.hasher.exact("field", &field.label);
+        if key != Key::Exam {
+            self.hasher.exact("field", &field.label);
+        }
         let outcome = match key {
             Key::FailureMode => {
                 group.iter().for_each(|entry| self.hash("value", entry));
@@ -83,8 +85,25 @@ impl Reader<'_> {
                 self.verify(key == Key::VerifyOnce, group);
                 Ok(())
             }
-            Key::Protect | Key::MayChange | Key::After => self.list(key, group),
-            _ => self.single(key, group),
+            Key::Protect => self.globs(group, |goal| &mut goal.protect),
+            Key::MayChange => self.globs(group, |goal| &mut goal.may_change),
+            Key::After => {
+                let ids = self.list(group);
+                self.goal.after.extend(ids);
+                Ok(())
+            }
+            Key::Exam => self.exam(group),
+            Key::Id => self.single(key, group).and_then(|id| self.id(id)),
+            Key::Timeout => self.single(key, group).and_then(|value| self.timeout(&value)),
+            Key::Checkout => {
+                let in_worktree = self.single(key, group).and_then(|value| terms::in_worktree(&value));
+                in_worktree.map(|in_worktree| self.goal.in_worktree = in_worktree)
+            }
+            Key::Measure | Key::LoopRule => {
+                self.single(key, group).and_then(|value| self.rules.set(&field.label, &value))
+            }
+            // These are no part of the contract.
+            Key::Tasks | Key::Todo | Key::Blocked | Key::Evidence | Key::Readings => Ok(()),
         };
         if let Err((message, mend)) = outcome {
             self.problems.error(&field.line, message, mend);
@@ -156,6 +175,9 @@ impl Reader<'_> {
             let prose = command.map_or(&entry.text[..], |(_, rest)| rest);
             match command {
                 Some((command, rest)) => {
+                    if let Err((message, mend)) = commands::check_visible(command) {
+                        self.problems.error(&entry.line, message, mend);
+                    }
                     self.hasher.exact("run", command);
                     self.hasher.inline("value", rest.trim());
                     self.goal.verify.push(Verify { command: command.to_owned(), once });
@@ -182,21 +204,32 @@ impl Reader<'_> {
         }
     }
 
-    fn list(&mut self, key: Key, group: &[&Entry]) -> Result<(), Fault> {
+    fn list(&mut self, group: &[&Entry]) -> Vec<String> {
         let items: Vec<String> = group.iter().flat_map(|entry| globs::split(&entry.text)).collect();
         items.iter().for_each(|item| self.hasher.exact("item", item));
-        let (list, is_glob) = match key {
-            Key::Protect => (&mut self.goal.protect, true),
-            Key::MayChange => (&mut self.goal.may_change, true),
-            _ => (&mut self.goal.after, false),
-        };
-        let fault = items.iter().filter(|_| is_glob).find_map(|item| globs::check(item).err());
-        list.extend(items);
-        fault.map_or(Ok(()), |message| Err((message, globs::MEND)))
+        items
+    }
+
+    fn globs(&mut self, group: &[&Entry], list: fn(&mut Goal) -> &mut Vec<String>) -> Result<(), Fault> {
+        let patterns = self.list(group);
+        list(&mut self.goal).extend_from_slice(&patterns);
+        patterns.iter().try_for_each(|pattern| globs::check(pattern))
+    }
+
+    /// Only `no` is a promise, since `yes` is what a goal without the field says.
+    fn exam(&mut self, group: &[&Entry]) -> Result<(), Fault> {
+        if syntax::yes_or_no(&group[0].text) == Some(false) {
+            self.goal.waives_exam = true;
+            // The records that release 0.1 hashed for `exam: no`.
+            self.hasher.exact("label", "exam");
+            self.hasher.inline("text", "no");
+        }
+        self.prose(&group[1..]);
+        self.only_once(&group[0].label)
     }
 
     /// A field with one value, which may be in a code span or on the line below.
-    fn single(&mut self, key: Key, group: &[&Entry]) -> Result<(), Fault> {
+    fn single(&mut self, key: Key, group: &[&Entry]) -> Result<String, Fault> {
         let label = &group[0].label;
         let at = usize::from(group[0].text.is_empty() && group.len() > 1);
         let (value, remark) = match code_span(&group[at].text) {
@@ -207,26 +240,30 @@ impl Reader<'_> {
         self.hasher.exact("item", &value);
         self.hasher.inline("value", remark);
         self.prose(&group[at + 1..]);
-        if !self.seen.insert(label.clone()) {
+        self.only_once(label)?;
+        Ok(value)
+    }
+
+    fn only_once(&mut self, label: &str) -> Result<(), Fault> {
+        if !self.seen.insert(label.to_owned()) {
             return Err((format!("`{label}` is given twice"), "keep one"));
         }
-        match key {
-            Key::Id => {
-                ids::check(&value).map_err(|message| (message, ids::MEND))?;
-                self.goal.id = value;
-            }
-            Key::Timeout => {
-                const MEND: &str = "write a number above 0 and its unit";
-                let timeout =
-                    units::duration(&value).map_err(|message| (format!("timeout: {message}"), MEND))?;
-                if timeout.is_zero() {
-                    return Err(("timeout: no command can finish in no time".into(), MEND));
-                }
-                self.goal.timeout = Some(timeout);
-            }
-            Key::Checkout => self.goal.in_worktree = super::terms::in_worktree(&value)?,
-            _ => self.rules.set(label, &value)?,
+        Ok(())
+    }
+
+    fn id(&mut self, id: String) -> Result<(), Fault> {
+        ids::check(&id).map_err(|message| (message, ids::MEND))?;
+        self.goal.id = id;
+        Ok(())
+    }
+
+    fn timeout(&mut self, value: &str) -> Result<(), Fault> {
+        const MEND: &str = "write a number above 0 and its unit";
+        let timeout = units::duration(value).map_err(|message| (format!("timeout: {message}"), MEND))?;
+        if timeout.is_zero() {
+            return Err(("timeout: no command can finish in no time".into(), MEND));
         }
+        self.goal.timeout = Some(timeout);
         Ok(())
     }
 

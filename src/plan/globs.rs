@@ -2,11 +2,13 @@
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
+use super::commands;
 use super::escape::unescape;
+use super::problem::Fault;
 use super::syntax::code_span;
 use crate::text::one_line;
 
-pub(super) const MEND: &str = "write a path from the repository's root, such as `tests/golden/**`";
+const MEND: &str = "write a path from the repository's root, such as `tests/golden/**`";
 
 /// Patterns that match from the repository's root. A folder's name covers its content.
 #[derive(Debug, Clone, Default)]
@@ -15,20 +17,18 @@ pub struct Globs {
 }
 
 impl Globs {
-    /// Leaves out a malformed pattern, which reading the plan has reported.
+    /// Leaves out only a pattern that cannot be compiled by itself, which is an error in a plan.
     pub fn new<S: AsRef<str>>(patterns: &[S]) -> Globs {
-        let mut globs = Vec::new();
-        for pattern in patterns.iter().map(|pattern| from_root(pattern.as_ref())) {
-            // A real name may hold glob characters, as `app/[id]/page.tsx` does.
-            let literal = pattern
-                .contains(['[', '{'])
-                .then(|| pattern.replace('[', "[[]").replace('{', "[{]").replace('}', "[}]"));
-            for form in literal.iter().map(String::as_str).chain([pattern]) {
-                globs.extend(compile(form).into_iter().chain(compile(&format!("{form}/**"))));
+        let globs: Vec<Glob> = patterns.iter().flat_map(|pattern| forms(pattern.as_ref())).collect();
+        let mut sets = Vec::new();
+        // A set has a size limit, which many long patterns can pass together.
+        for chunk in globs.chunks(64) {
+            match GlobSet::new(chunk) {
+                Ok(set) => sets.push(set),
+                Err(_) => sets.extend(chunk.iter().flat_map(|glob| GlobSet::new([glob]))),
             }
         }
-        // Small sets stay under the size limit of the expression that each one compiles to.
-        Globs { sets: globs.chunks(64).filter_map(|chunk| GlobSet::new(chunk).ok()).collect() }
+        Globs { sets }
     }
 
     pub fn matches(&self, path: &str) -> bool {
@@ -36,21 +36,22 @@ impl Globs {
     }
 }
 
-pub(super) fn check(pattern: &str) -> Result<(), String> {
+pub(super) fn check(pattern: &str) -> Result<(), Fault> {
     const LONGEST: usize = 1024;
     const MOST_BRACES: usize = 32;
+    commands::check_visible(pattern)?;
     let why = if pattern.len() > LONGEST || pattern.matches('{').count() > MOST_BRACES {
         format!("it is over the limit of {LONGEST} bytes or {MOST_BRACES} braces")
     } else if pattern.split('/').any(|part| part == "..") {
         "it leaves the repository".to_owned()
     } else if pattern.starts_with('!') {
         "a pattern cannot be negated".to_owned()
-    } else if let Err(error) = Glob::new(from_root(pattern)) {
+    } else if let Err(error) = try_compiling(pattern) {
         error.kind().to_string()
     } else {
         return Ok(());
     };
-    Err(format!("`{}` is not a usable glob: {why}", one_line(pattern, 60)))
+    Err((format!("`{}` is not a usable glob: {why}", one_line(pattern, 60)), MEND))
 }
 
 /// The items of a list that commas or spaces divide. Backticks or quotes keep an item whole.
@@ -88,6 +89,23 @@ fn from_root(pattern: &str) -> &str {
     }
 }
 
-fn compile(pattern: &str) -> Option<Glob> {
-    GlobBuilder::new(pattern).literal_separator(true).build().ok()
+/// The globs that a pattern stands for: itself and what is under it.
+fn forms(pattern: &str) -> Vec<Glob> {
+    let pattern = from_root(pattern);
+    let mut forms = vec![pattern.to_owned()];
+    // A real name may hold glob characters, as `app/[id]/page.tsx` does.
+    if pattern.contains(['[', '{']) {
+        forms.push(pattern.replace('[', "[[]").replace('{', "[{]").replace('}', "[}]"));
+    }
+    let forms = forms.into_iter().flat_map(|form| [format!("{form}/**"), form]);
+    forms.flat_map(|form| GlobBuilder::new(&form).literal_separator(true).build()).collect()
+}
+
+fn try_compiling(pattern: &str) -> Result<(), globset::Error> {
+    Glob::new(from_root(pattern))?;
+    // Compiling is slow for a plan of many goals, and a short plain pattern cannot fail there.
+    if pattern.len() > 100 || pattern.contains(['[', '{']) {
+        GlobSet::new(forms(pattern))?;
+    }
+    Ok(())
 }

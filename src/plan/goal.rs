@@ -24,6 +24,8 @@ pub struct Goal {
     pub protect: Vec<String>,
     pub may_change: Vec<String>,
     pub in_worktree: bool,
+    /// It says `exam: no`.
+    pub waives_exam: bool,
     pub after: Vec<String>,
     /// Where the goal came from, such as an issue's address.
     pub source: Option<String>,
@@ -76,6 +78,12 @@ pub enum Mark {
     Blocked,
     Done,
     Cancelled,
+}
+
+impl Goal {
+    pub fn exam(&self) -> bool {
+        !self.waives_exam
+    }
 }
 
 impl Kind {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::problem::Fault;
+use super::{commands, syntax};
 use crate::text::one_line;
 use crate::units;
 
@@ -18,7 +19,9 @@ pub struct LoopRules {
     pub direction: Option<Direction>,
     /// Iterations without a gain that make a plateau.
     pub window: u32,
+    /// With a measure it is 50 unless given. `None` where `max_is_given` is an explicit "no bound".
     pub max: Option<u32>,
+    pub max_is_given: bool,
     pub time: Option<Duration>,
     pub tokens: Option<u64>,
     pub cadence: Option<Duration>,
@@ -39,6 +42,7 @@ impl Default for LoopRules {
             direction: None,
             window: 5,
             max: None,
+            max_is_given: false,
             time: None,
             tokens: None,
             cadence: None,
@@ -50,7 +54,6 @@ impl Default for LoopRules {
 #[derive(Default)]
 pub(super) struct Builder {
     rules: LoopRules,
-    has_max: bool,
     /// Even one that could not be read, whose own error says more.
     has_direction: bool,
 }
@@ -64,6 +67,7 @@ impl Builder {
         let bad_bound = |message: String| (format!("{key}: {message}"), BOUND);
         self.has_direction |= key == "direction";
         let rules = &mut self.rules;
+        rules.max_is_given |= key == "max";
         match key {
             "measure" if value.is_empty() => {
                 return Err((
@@ -71,7 +75,10 @@ impl Builder {
                     "write a command that prints a number, or `none`",
                 ));
             }
-            "measure" => rules.measure = (word != "none").then(|| value.to_owned()),
+            "measure" => {
+                rules.measure = (word != "none").then(|| value.to_owned());
+                commands::check_visible(value)?;
+            }
             "direction" if word == "min" => rules.direction = Some(Direction::Min),
             "direction" if word == "max" => rules.direction = Some(Direction::Max),
             "direction" => return Err((not("a direction"), "write `min` or `max`")),
@@ -79,17 +86,12 @@ impl Builder {
                 let window = count(value).filter(|window| *window > 0);
                 rules.window = window.ok_or_else(|| (not("a number of iterations"), "write 1 or more"))?;
             }
-            "branch" if matches!(&word[..], "1" | "true" | "yes" | "on") => rules.branch = true,
-            "branch" if is_off || matches!(&word[..], "false" | "no") => rules.branch = false,
             "branch" => {
-                return Err((not("yes or no"), "write `1` for a scratch branch, which glla names itself"));
+                let mend = "write `1` for a scratch branch, which glla names itself";
+                rules.branch = syntax::yes_or_no(value).ok_or_else(|| (not("yes or no"), mend))?;
             }
-            "max" if is_off => self.has_max = true,
             _ if is_off => {}
-            "max" => {
-                rules.max = Some(count(value).ok_or_else(|| (not("a number of iterations"), BOUND))?);
-                self.has_max = true;
-            }
+            "max" => rules.max = Some(count(value).ok_or_else(|| (not("a number of iterations"), BOUND))?),
             "tokens" => rules.tokens = Some(units::quantity(value).map_err(bad_bound)?),
             "time" => rules.time = duration(value, "h").map_err(bad_bound)?,
             _ => rules.cadence = duration(value, "s").map_err(bad_bound)?,
@@ -111,7 +113,7 @@ impl Builder {
     }
 
     pub fn finish(mut self) -> LoopRules {
-        if self.rules.measure.is_some() && !self.has_max {
+        if self.rules.measure.is_some() && !self.rules.max_is_given {
             self.rules.max = Some(50);
         }
         self.rules

@@ -2,6 +2,7 @@
 
 mod block;
 mod canonical;
+mod commands;
 mod copy;
 mod edit;
 mod escape;

@@ -1,7 +1,7 @@
 //! Reports lines that were surely meant as a goal or a field, and are not read as one.
 
 use super::block::{self, Entry, Key, Role, Shape};
-use super::lines::{Form, Line, opener};
+use super::lines::{self, Form, Line, opener};
 use super::problem::{Problems, closest};
 use super::syntax::{self, GoalLine, checkbox, goal_line, list_item};
 use super::{Kind, Mark, loops, template};
@@ -76,6 +76,16 @@ pub fn unclosed(line: &Line, in_goal: bool, problems: &mut Problems) {
     }
 }
 
+/// Git writes these at the start of a line, inside a fence too. Both sides would be read as the plan.
+pub fn conflict(text: &str, problems: &mut Problems) {
+    let is_marker =
+        |line: &Line| matches!(line.source.split([' ', '\r', '\n']).next(), Some("<<<<<<<" | ">>>>>>>"));
+    if let Some(line) = lines::filled(text, 0).find(is_marker) {
+        let mend = "resolve the conflict and remove its markers; if this is an example, indent it";
+        problems.error(&line, "the plan holds git's conflict markers", mend);
+    }
+}
+
 /// A heading in the form that early pi-goals plans used.
 pub fn heading(line: &Line, problems: &mut Problems) {
     let name = line.name();
@@ -147,6 +157,13 @@ fn misspelt(entry: &Entry, kind: Kind, problems: &mut Problems) {
     let name = &label.name;
     let known = || Key::all(kind).filter(|(_, key)| key.is_contract()).map(|(name, _)| name);
     match closest(name, known()) {
+        _ if name == "exam" => {
+            problems.warn(
+                &entry.line,
+                "this `exam` is neither yes nor no, and is read as prose",
+                "write `exam: no`",
+            );
+        }
         // A bound that is not read would let a loop run on without it.
         Some(meant) if kind == Kind::Loop => {
             problems.error(

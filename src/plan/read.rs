@@ -45,6 +45,7 @@ pub fn read(text: &str) -> (Plan, Layout<'_>) {
         return refused(problems.in_file_order());
     }
 
+    near_miss::conflict(text, &mut problems);
     if let Some(line) = lines::unclosed_html(text, &layout.lines) {
         problems.error(
             &line,

@@ -147,6 +147,15 @@ pub fn code_span(text: &str) -> Option<(&str, &str)> {
     }
 }
 
+/// Reads a switch, bare or in a code span.
+pub fn yes_or_no(text: &str) -> Option<bool> {
+    match &text.trim_matches('`').to_lowercase()[..] {
+        "yes" | "true" | "on" | "1" => Some(true),
+        "no" | "false" | "off" | "none" | "0" => Some(false),
+        _ => None,
+    }
+}
+
 /// Splits the line that opens or closes a fence into its run of marks and its info string.
 pub fn fence(text: &str) -> Option<(&str, &str)> {
     let length = run_length(text, '`').max(run_length(text, '~'));

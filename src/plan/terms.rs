@@ -1,19 +1,29 @@
 //! The plan's front matter.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::lines::{Line, filled};
 use super::problem::{Fault, Problems, closest};
 use super::syntax::goal_line;
-use super::{Problem, Severity, globs};
+use super::{Problem, Severity, commands, globs};
 use crate::text::one_line;
-use crate::yaml;
+use crate::yaml::{self, Node};
 
-const KEYS: [&str; 6] = ["checks", "protect", "setup", "share", "retire", "checkout"];
+/// Finding a command in the source costs a reading of the whole front matter.
+const MAX_COMMANDS: usize = 200;
+
+const KEYS: [(&str, Key); 7] = [
+    ("checks", Key::Checks),
+    ("protect", Key::Protect),
+    ("setup", Key::Setup),
+    ("share", Key::Share),
+    ("keep", Key::Keep),
+    ("retire", Key::Retire),
+    ("checkout", Key::Checkout),
+];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Terms {
@@ -23,6 +33,20 @@ pub struct Terms {
     pub share: Vec<String>,
     pub retire: Vec<String>,
     pub in_worktree: bool,
+    /// Globs that stay warm in the review checkout. Left out when empty, so that older digests of the terms hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keep: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Key {
+    Checks,
+    Protect,
+    Setup,
+    Share,
+    Keep,
+    Retire,
+    Checkout,
 }
 
 pub(super) struct FrontMatter<'a> {
@@ -55,7 +79,7 @@ pub(super) fn front_matter(text: &str) -> Option<FrontMatter<'_>> {
 /// Reports terms that stand after a rule in the text, where they would be silently without force.
 pub(super) fn misplaced(rule: &Line, next: &Line, is_first: bool, problems: &mut Problems) {
     if rule.body() == "---"
-        && next.parts().any(|line| key_of(&line).is_some_and(|key| KEYS.contains(&&key[..])))
+        && next.parts().any(|line| key_of(&line).is_some_and(|key| Key::of(&key).is_some()))
     {
         match is_first {
             true => problems.error(rule, "the front matter is not closed", "end it with a line of `---`"),
@@ -70,31 +94,39 @@ pub(super) fn misplaced(rule: &Line, next: &Line, is_first: bool, problems: &mut
 
 impl FrontMatter<'_> {
     pub fn read(&self, text: &str, problems: &mut Problems) -> Terms {
+        let source = &text[self.yaml.clone()];
+        let keyed = self.lines.iter().rev().filter_map(|line| Some((key_of(line)?, line)));
+        let lines: HashMap<String, &Line> = keyed.collect();
         let mut terms = Terms::default();
-        match yaml::parse::<Value>(&text[self.yaml.clone()]) {
-            Ok(Value::Null) => {}
-            Ok(Value::Object(map)) => {
-                let keyed = self.lines.iter().rev().filter_map(|line| Some((key_of(line)?, line)));
-                let lines: HashMap<String, &Line> = keyed.collect();
-                for (key, value) in map {
-                    let name = key.to_lowercase();
-                    let line = lines.get(&name).copied().unwrap_or(&self.opener);
-                    if !KEYS.contains(&&name[..]) {
-                        let mend = closest(&name, KEYS)
-                            .map_or(format!("the keys are {}", KEYS.join(", ")), |meant| {
-                                format!("write `{meant}`")
-                            });
-                        problems.warn(
-                            line,
-                            format!("the front matter's key `{}` is ignored", one_line(&key, 40)),
-                            mend,
-                        );
-                    } else if let Err((message, mend)) = terms.set(&name, value) {
-                        problems.error(line, message, mend);
-                    }
-                }
+        for (written, node) in self.entries(source, problems) {
+            let name = written.to_lowercase();
+            let line = lines.get(&name).copied().unwrap_or(&self.opener);
+            let Some(key) = Key::of(&name) else {
+                let names = KEYS.map(|(name, _)| name);
+                let mend = match closest(&name, names) {
+                    Some(meant) => format!("write `{meant}`"),
+                    None => format!("the keys are {}", names.join(", ")),
+                };
+                problems.warn(
+                    line,
+                    format!("the front matter's key `{}` is ignored", one_line(&written, 40)),
+                    mend,
+                );
+                continue;
+            };
+            if let Err((message, mend)) = terms.set(key, &written, &node, source) {
+                problems.error(line, message, mend);
             }
-            Ok(_) => problems.error(
+        }
+        self.report_cut_paths(&terms, problems);
+        terms
+    }
+
+    fn entries(&self, source: &str, problems: &mut Problems) -> Vec<(String, Node)> {
+        match yaml::tree(source) {
+            Ok(Node::Map(entries)) => return entries,
+            Ok(Node::Null) => {}
+            Ok(Node::Text(_) | Node::List(_)) => problems.error(
                 &self.opener,
                 "the front matter is not a map",
                 "write lines such as `checks: [make test]`",
@@ -109,43 +141,75 @@ impl FrontMatter<'_> {
                 problems.push(Problem { column, ..problem });
             }
         }
-        terms
+        Vec::new()
+    }
+
+    /// YAML reads `notes/issue #12.md` as `notes/issue` and a comment.
+    fn report_cut_paths(&self, terms: &Terms, problems: &mut Problems) {
+        let lists = [&terms.protect, &terms.share, &terms.keep];
+        let paths: HashSet<&str> = lists.into_iter().flatten().map(String::as_str).collect();
+        for line in &self.lines {
+            let Some((before, comment)) = line.body().split_once(" #") else { continue };
+            let Some((_, path)) = before.split_once(' ') else { continue };
+            if paths.contains(path.trim_start()) && comment.starts_with(char::is_alphanumeric) {
+                let message = format!("YAML ends the path `{}` at its ` #`", one_line(path, 60));
+                problems.error(line, message, "put the path in quotes, or a space after a comment's `#`");
+            }
+        }
+    }
+}
+
+impl Key {
+    fn of(name: &str) -> Option<Self> {
+        KEYS.into_iter().find(|(known, _)| *known == name).map(|(_, key)| key)
     }
 }
 
 impl Terms {
-    fn set(&mut self, key: &str, value: Value) -> Result<(), Fault> {
-        let values = match value {
-            Value::Array(values) => values,
-            value => vec![value],
-        };
-        for value in values {
-            let text = match value {
-                Value::Null => continue,
-                Value::String(text) => text.trim().to_owned(),
-                // `true` is a command, and `2024` a folder.
-                Value::Bool(_) | Value::Number(_) => value.to_string(),
-                _ => {
-                    let message = format!("`{key}` takes one value or a list of values");
+    /// `written` is the key as `source` spells it.
+    fn set(&mut self, key: Key, written: &str, node: &Node, source: &str) -> Result<(), Fault> {
+        let items = if let Node::List(items) = node { &items[..] } else { std::slice::from_ref(node) };
+        for (at, item) in items.iter().enumerate() {
+            let text = match item {
+                Node::Text(text) if !text.trim().is_empty() => text.trim().to_owned(),
+                Node::Text(_) | Node::Null => continue,
+                Node::List(_) | Node::Map(_) => {
+                    let message = format!("`{written}` takes one value or a list of values");
                     return Err((
                         message,
                         "put quotes around a value that holds `: ` or starts with a bracket",
                     ));
                 }
             };
+            let command = || {
+                if at >= MAX_COMMANDS {
+                    let message = format!("`{written}` has more than the limit of {MAX_COMMANDS} commands");
+                    return Err((message, "gather some in a script"));
+                }
+                commands::check_visible(&text)?;
+                if let Some(source) = yaml::source_from(source, &[written.to_owned(), at.to_string()]) {
+                    commands::check_yaml(&text, source)?;
+                }
+                Ok(text.clone())
+            };
             match key {
-                _ if text.is_empty() => {}
-                "checks" => self.checks.push(text),
-                "setup" => self.setup.push(text),
-                "retire" => self.retire.extend(globs::split(&text)),
-                "checkout" => self.in_worktree = in_worktree(&text)?,
-                "protect" => {
-                    globs::check(&text).map_err(|message| (message, globs::MEND))?;
+                Key::Checks => self.checks.push(command()?),
+                Key::Setup => self.setup.push(command()?),
+                Key::Retire => self.retire.extend(globs::split(&text)),
+                Key::Checkout => self.in_worktree = in_worktree(&text)?,
+                Key::Protect => {
+                    globs::check(&text)?;
                     self.protect.push(text);
                 }
-                _ => {
+                Key::Share => {
+                    check_inside("share", &text)?;
                     check_share(&text)?;
                     self.share.push(text);
+                }
+                Key::Keep => {
+                    check_inside("keep", &text)?;
+                    globs::check(&text)?;
+                    self.keep.push(text);
                 }
             }
         }
@@ -183,17 +247,19 @@ pub(super) fn key_of(line: &Line) -> Option<String> {
     Some(line.body().split_once(':')?.0.trim().trim_matches(['"', '\'']).to_lowercase())
 }
 
-fn check_share(path: &str) -> Result<(), Fault> {
-    let shown = one_line(path, 60);
+fn check_inside(key: &str, path: &str) -> Result<(), Fault> {
     if path.starts_with(['/', '~']) || path.split('/').any(|part| part == "..") {
-        return Err((
-            format!("`share` names `{shown}`, outside the repository"),
-            "write a path from its root",
-        ));
+        let message = format!("`{key}` names `{}`, outside the repository", one_line(path, 60));
+        return Err((message, "write a path from its root"));
     }
+    commands::check_visible(path)
+}
+
+fn check_share(path: &str) -> Result<(), Fault> {
     if path.split('/').any(|part| matches!(part, "node_modules" | ".venv" | "venv")) {
         let message = format!(
-            "`{shown}` cannot be shared: a check could empty it, or test the worktree's code through it"
+            "`{}` cannot be shared: a check could empty it, or test the worktree's code through it",
+            one_line(path, 60)
         );
         return Err((message, "install dependencies with `setup`"));
     }

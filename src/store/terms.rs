@@ -31,8 +31,15 @@ impl TermFiles {
 
     /// Whether the file at this path reads so, or is absent. Line ends do not count, since git may convert them.
     pub fn agree(&self, path: &str, bytes: Option<&[u8]>) -> bool {
-        fn lines(bytes: Option<&[u8]>) -> Option<Vec<u8>> {
-            Some(bytes?.iter().copied().filter(|byte| *byte != b'\r').collect())
+        fn lines(bytes: Option<&[u8]>) -> Option<Vec<Vec<u8>>> {
+            let lines = bytes?.split_inclusive(|byte| *byte == b'\n');
+            Some(
+                lines
+                    .map(|line| {
+                        line.strip_suffix(b"\r\n").map_or(line.to_vec(), |line| [line, b"\n"].concat())
+                    })
+                    .collect(),
+            )
         }
         lines(self.get(path)) == lines(bytes)
     }

@@ -94,6 +94,7 @@ fn shown(terms: &Terms) -> String {
         ("protect", &terms.protect),
         ("setup", &terms.setup),
         ("share", &terms.share),
+        ("keep", &terms.keep),
         ("retire", &terms.retire),
     ];
     let lines = lists

@@ -46,6 +46,11 @@ pub enum Edit {
         id: String,
         tasks: Vec<String>,
     },
+    /// Adds a `may change` field with the paths that the goal does not name yet. This changes its contract.
+    MayChange {
+        id: String,
+        paths: Vec<String>,
+    },
     /// One escaped bullet, unless the section has it already. A missing section is made.
     Note {
         section: Section,
@@ -123,6 +128,7 @@ pub fn apply_to(known: Option<&Plan>, text: &str, edits: &[Edit]) -> String {
             Edit::Readings { id, text } => document.change(id, |goal| goal.set_readings(text.as_deref())),
             Edit::TickTasks { id, numbers } => document.change(id, |goal| goal.tick_tasks(numbers)),
             Edit::AddTasks { id, tasks } => document.change(id, |goal| goal.add_tasks(tasks)),
+            Edit::MayChange { id, paths } => document.change(id, |goal| goal.add_may_change(paths)),
             Edit::Reword { id, goal: new } => document.change(id, |goal| goal.reword(new)),
             Edit::Note { section, text } => document.notes(*section).bullet(text),
             Edit::Quote { section, heading, text } => document.notes(*section).quote(heading, text),

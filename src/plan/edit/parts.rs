@@ -7,8 +7,8 @@ use crate::plan::canonical::wording;
 use crate::plan::escape::escape;
 use crate::plan::lines::Line;
 use crate::plan::syntax::{self, checkbox, list_item, margin, split_lines, width};
-use crate::plan::write::{NO_EVIDENCE, Style, flat};
-use crate::plan::{Goal, Kind, Mark, NewGoal};
+use crate::plan::write::{NO_EVIDENCE, Style, code_span, flat};
+use crate::plan::{Goal, Kind, Mark, NewGoal, globs};
 
 pub struct Parts {
     pub id: String,
@@ -159,6 +159,17 @@ impl Parts {
         }
     }
 
+    pub fn add_may_change(&mut self, paths: &[String]) {
+        let fields = self.parts.iter().filter(|part| part.role.key() == Some(Key::MayChange));
+        let mut known: HashSet<String> = fields.flat_map(|part| globs::split(&part.text)).collect();
+        let new = paths.iter().map(|path| path.trim()).filter(|path| !path.is_empty());
+        let new: Vec<String> = new.filter(|path| known.insert((*path).to_owned())).map(code_span).collect();
+        if !new.is_empty() {
+            let (at, value) = (self.place_for_contract(Key::MayChange), new.join(", "));
+            self.insert(at, Role::Field(Key::MayChange), &value, &self.style().field("may change", &value));
+        }
+    }
+
     pub fn reword(&mut self, new: &NewGoal) {
         let style = self.style();
         let title = flat(&new.title);
@@ -226,14 +237,19 @@ impl Parts {
     }
 
     /// The id goes first, and other fields after the contract's opening run.
-    fn insert_contract(&mut self, key: Key, text: &str) {
-        let ends_run = |part: &Part| match key {
-            Key::Id => part.shape == Shape::Bullet,
-            _ => !part.role.is_contract() || (part.role == Role::Prose && part.shape == Shape::Paragraph),
+    fn place_for_contract(&self, key: Key) -> usize {
+        let ends_run = |part: &Part| {
+            if key == Key::Id {
+                return part.shape == Shape::Bullet;
+            }
+            !part.role.is_contract() || (part.role == Role::Prose && part.shape == Shape::Paragraph)
         };
-        let at = self.parts[1..].iter().position(ends_run).map_or(self.parts.len(), |at| at + 1);
+        self.parts[1..].iter().position(ends_run).map_or(self.parts.len(), |at| at + 1)
+    }
+
+    fn insert_contract(&mut self, key: Key, text: &str) {
         if !text.is_empty() {
-            self.insert(at, Role::Field(key), "", text);
+            self.insert(self.place_for_contract(key), Role::Field(key), "", text);
         }
     }
 

@@ -15,6 +15,29 @@ fn hashes_never_change() {
     assert_eq!(hashes(rich), ["969d50b8faa68c4c72509e170f9f2cea930148b077783a7baffb950625675a48"]);
 }
 
+/// The digest of the confirmed terms is taken over this text.
+#[test]
+fn terms_without_keep_are_stored_as_ever() {
+    let stored = r#"{"checks":[],"protect":[],"setup":[],"share":[],"retire":[],"in_worktree":false}"#;
+    assert_eq!(serde_json::to_string(&Terms::default()).unwrap(), stored);
+}
+
+#[test]
+fn only_a_waived_exam_is_in_the_contract() {
+    let records =
+        |text: &str| sha256(format!("kind 4:goal\ntitle 1:a\nlabel 4:exam\ntext {}:{text}\n", text.len()));
+    for (field, exam, expected) in [
+        ("- exam: yes", true, hash("")),
+        ("- **Exam:** True", true, hash("")),
+        ("- exam: no", false, records("no")),
+        ("- tasks:\n  - exam: `off`", false, records("no")),
+        ("- exam: on Friday", true, records("on Friday")),
+    ] {
+        let goal = goal(&format!("1. [ ] goal: a\n{field}\n"));
+        assert_eq!((goal.exam(), goal.contract.hash), (exam, expected), "{field}");
+    }
+}
+
 fn hash(fields: &str) -> String {
     goal(&format!("1. [ ] goal: a\n{fields}\n")).contract.hash
 }
@@ -48,6 +71,7 @@ fn a_change_of_meaning_changes_the_hash() {
     for (one, other) in [
         ("- verify: `grep 'a b'`", "- verify: `grep 'a  b'`"),
         ("- verify: `x`", "- verify: x"),
+        ("- verify: `exit`", "- verify: `ex\rit`"),
         ("- verify: `x`", "- verify once: `x`"),
         ("- verify:\n  ```\n  if a:\n    b\n  c\n  ```", "- verify:\n  ```\n  if a:\n    b\n    c\n  ```"),
         ("- verify:\n  ```\n  a\n  b\n  ```", "- verify:\n  ```\n  a b\n  ```"),

@@ -36,6 +36,7 @@ fn near_misses_are_warnings() {
             ("- [ ] goal: a\n  verify: `x`\n", 2, "continues the one above"),
             ("- [ ] goal: a\n- evidence: b\n  - verify: `x`\n", 3, "not part of the contract"),
             ("---\n\nchekcs: [a]\n---\n", 3, "`chekcs` is ignored"),
+            ("- [ ] goal: a\n  - exam: nope\n", 2, "neither yes nor no"),
         ],
     );
 }
@@ -67,6 +68,40 @@ fn what_cannot_be_run_as_meant_is_an_error() {
             ("---\nshare: [web/node_modules]\n---\n", 2, "cannot be shared"),
             ("---\nchecks: [a]\n- [ ] goal: a\n", 1, "not closed"),
             ("# Title\n\n---\nchecks: [a]\n---\n- [ ] goal: a\n", 3, "front matter is not read"),
+        ],
+    );
+}
+
+#[test]
+fn what_would_not_run_as_it_is_shown_is_an_error() {
+    check(
+        Severity::Error,
+        &[
+            ("- [ ] goal: a\n- verify: `true \x1b]; touch x #\x07`\n", 2, "U+001B"),
+            ("- [ ] goal: a\n- verify once:\n  ```\n  a \u{202e}b\n  ```\n", 3, "U+202E"),
+            ("- [ ] goal: a\n- verify: `true \u{200b}#; touch x`\n", 2, "U+200B"),
+            ("- [ ] loop: a\n- measure: wc \x08x\n- direction: min\n", 2, "U+0008"),
+            ("- [ ] goal: a\n- protect: te\u{2066}sts\n", 2, "U+2066"),
+            ("---\nchecks: [\"grep '\\bword' f\"]\n---\n", 2, "U+0008"),
+            ("---\nsetup: \"a\\rb\"\n---\n", 2, "U+000D"),
+            (
+                "---\nchecks: [make, cargo test --features a,b]\n---\n",
+                2,
+                "`cargo test --features a` at its comma",
+            ),
+            ("---\n# é\nchecks: [grep 'a, b' f]\n---\n", 3, "at its comma"),
+            ("---\nsetup: grep 'a #b' f\n---\n", 2, "at its ` #`"),
+            ("---\nchecks:\n  make a\n  make b\n---\n", 2, "joins several lines"),
+            ("---\nchecks: [ -f x ]\n---\n", 2, "brackets make a list"),
+            ("---\nchecks:\n  - ! grep -q x f\n---\n", 3, "YAML tag"),
+            ("---\nprotect:\n  - notes/issue #12.md\n---\n", 3, "at its ` #`"),
+            ("---\nkeep: [../cache]\n---\n", 2, "outside the repository"),
+            (
+                "<<<<<<< Updated upstream\n- [ ] goal: a\n=======\n- [ ] goal: b\n>>>>>>> Stashed changes\n",
+                1,
+                "conflict",
+            ),
+            ("- [ ] goal: a\n\n>>>>>>> theirs\r\n", 3, "conflict"),
         ],
     );
 }

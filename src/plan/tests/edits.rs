@@ -38,6 +38,16 @@ fn a_sign_off_ticks_links_and_logs() {
 }
 
 #[test]
+fn may_change_gains_only_the_paths_that_are_new() {
+    let add = |paths| Edit::MayChange { id: id(), paths };
+    let edits = [add(strings(["my dir/a_b_.txt", "b", "b"])), add(strings(["b", ""]))];
+    check(&edits, &[("    - tasks:", "    - may change: `my dir/a_b_.txt`, `b`\n    - tasks:")]);
+    let edited = apply(EXAMPLE, &edits);
+    assert_eq!(Plan::parse(&edited).goals[0].may_change, ["my dir/a_b_.txt", "b"]);
+    assert_eq!(apply(&edited, &edits), edited);
+}
+
+#[test]
 fn written_fields_come_and_go() {
     let set = [
         Edit::Todo { id: id(), items: strings(["old"]) },

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn a_check_may_hold_what_yaml_must_escape() {
-    let checks = strings(["a\u{7f}b", "a\u{85}b", "a\u{2028}b", "a\u{ffff}b"]);
+    let checks = strings(["a\u{fffe}b", "a\u{ffff}b"]);
     let plan = Plan::parse(&apply(BLANK, &[Edit::Terms { checks: checks.clone() }]));
     assert_eq!((plan.terms.checks, plan.problems), (checks, vec![]));
 }

@@ -149,13 +149,52 @@ fn a_loop_gets_its_defaults() {
         direction: Some(Direction::Min),
         window: 5,
         max: Some(50),
+        max_is_given: false,
         time: Some(Duration::from_secs(1800)),
         tokens: Some(500_000),
         cadence: Some(Duration::from_secs(90)),
         branch: true,
     };
     assert_eq!(measured, expected);
-    assert_eq!(rules("- measure: `x`\n- direction: max\n- max: 0\n").max, None);
+    let unbounded = rules("- measure: `x`\n- direction: max\n- max: 0\n");
+    assert_eq!((unbounded.max, unbounded.max_is_given), (None, true));
+}
+
+#[test]
+fn front_matter_is_read_as_it_was_typed() {
+    let text = r#"---
+# 語
+checks:
+  - True
+  - cargo test --features a,b  # why
+  - "grep 'a #b' f"
+  - |
+    a
+    b
+setup: [make a, "b,c",d,]
+protect: [1.10,0x1F]
+keep: .cache/*/objects # costly
+---
+"#;
+    let expected = Terms {
+        checks: strings(["True", "cargo test --features a,b", "grep 'a #b' f", "a\nb"]),
+        setup: strings(["make a", "b,c", "d"]),
+        protect: strings(["1.10", "0x1F"]),
+        keep: strings([".cache/*/objects"]),
+        ..Terms::default()
+    };
+    for ending in ["\n", "\r\n", "\r"] {
+        let plan = Plan::parse(&text.replace('\n', ending));
+        assert_eq!((&plan.terms, &plan.problems[..]), (&expected, &[][..]));
+    }
+}
+
+#[test]
+fn patterns_that_are_too_large_for_one_set_all_match() {
+    let long = |number: usize| format!("{number}{}", "/**/{a,*}?".repeat(30) + &"*?".repeat(350));
+    let mut patterns: Vec<String> = (0..15).map(long).collect();
+    patterns.push("golden/*.txt".into());
+    assert!(Globs::new(&patterns).matches("golden/a.txt"));
 }
 
 #[test]
