@@ -18,6 +18,7 @@ pub mod plan;
 pub mod process;
 pub mod proof;
 pub mod repo;
+pub mod secrets;
 pub mod store;
 pub mod text;
 pub mod units;
