@@ -1,6 +1,6 @@
 // The pi extension that glla loads into its agents. It stops a careless step early; the gate is what proves.
 
-import { readFileSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -64,7 +64,11 @@ export default function guardAgent(pi: ExtensionAPI): void {
 function refusal(guard: Guard, event: ToolCallEvent, cwd: string): string | undefined {
   const input: Record<string, unknown> = { ...event.input };
   if (event.toolName === "edit" || event.toolName === "write") {
-    if (guard.role === "worker") return pathRefusal(guard, absolute(String(input.path), cwd));
+    if (guard.role === "worker") {
+      return spellings(String(input.path), cwd)
+        .map((path) => pathRefusal(guard, absolute(path, cwd)))
+        .find(Boolean);
+    }
     return `The ${guard.role} does not change files. Say what should change in your decision.`;
   }
   if (event.toolName === "bash" && (guard.role === "supervisor" || guard.role === "drafter")) {
@@ -91,9 +95,15 @@ function pathRefusal(guard: Guard, path: string): string | undefined {
   );
 }
 
+/** From 1.11.0 pi takes a path as written. Before, it dropped a leading `@` and made odd spaces plain. */
+function spellings(written: string, cwd: string): string[] {
+  const plain = written.replace(/[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g, " ");
+  const isRealName = existsSync(resolve(cwd, plain.split("/")[0] ?? ""));
+  return [written, isRealName ? plain : plain.replace(/^@/, "")];
+}
+
 /** The same steps as pi's edit and write tools take. */
-function absolute(written: string, cwd: string): string {
-  const path = written.replace(/[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g, " ").replace(/^@/, "");
+function absolute(path: string, cwd: string): string {
   if (path === "~" || path.startsWith("~/")) return join(homedir(), path.slice(1));
   return resolve(cwd, path.startsWith("file://") ? fileURLToPath(path) : path);
 }

@@ -40,7 +40,7 @@ fn it_names_each_agents_version_and_model_and_changes_nothing() {
     let before = state();
     let ran = sandbox.glla("doctor --json").ok();
     assert_eq!(ran.json()["ok"], true);
-    for (role, version, model) in [("worker", "1.10.0", "mock/m2"), ("auditor", "1.19.5", "mock/m1")] {
+    for (role, version, model) in [("worker", "1.11.0", "mock/m2"), ("auditor", "1.19.5", "mock/m1")] {
         let finding = finding(&ran, role);
         assert_eq!([&finding["level"], &finding["version"], &finding["model"]], ["ok", version, model]);
     }

@@ -119,6 +119,13 @@ test("a name that holds glob characters protects itself", async (t) => {
   assert.deepEqual(await pi.stopped([...closed, "app/[id]/page.css", "other"]), closed);
 });
 
+test("a name that starts with @ or holds an odd space is taken as written", async (t) => {
+  const pi = await start(t, { protected: ["@types/**", "a\u3000b.md", "scope"] });
+  fs.mkdirSync(join(pi.worktree, "@scope"));
+  const closed = ["@types/global.d.ts", "a\u3000b.md"];
+  assert.deepEqual(await pi.stopped([...closed, "types/global.d.ts", "@scope/a"]), closed);
+});
+
 test("every spelling of a protected path is the same path", async (t) => {
   const pi = await start(t, { protected: ["golden/**", "plan.md"] });
   const inside = (name: string): string => join(pi.worktree, name);
