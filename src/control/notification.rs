@@ -68,7 +68,7 @@ impl Notifier {
             Notify::Command(command) => Some(program("bash").arg("-c").arg(command).arg("glla").arg(message)),
             Notify::Desktop if cfg!(target_os = "macos") => {
                 let script =
-                    "on run words\ndisplay notification (item 1 of words) with title \"glla\"\nend run";
+                    "on run argv\ndisplay notification (item 1 of argv) with title \"glla\"\nend run";
                 Some(program("osascript").arg("-e").arg(script).arg("--").arg(message))
             }
             // The body of a desktop notification is read as markup.
