@@ -7,6 +7,7 @@ use futures_util::future::LocalBoxFuture;
 use super::monitor::Monitor;
 use super::{Failure, Turn};
 use crate::config::{AgentSpec, Backend};
+use crate::event::Usage;
 use crate::process::Process;
 
 /// How long an agent may take to come up. Its first start may install things.
@@ -42,6 +43,11 @@ pub(super) trait Agent {
     /// What it has printed outside its protocol since the last call.
     fn stray_output(&self) -> String {
         String::new()
+    }
+
+    /// What it has reported to have spent while no prompt was open, since the last call.
+    fn spent_at_rest(&self) -> Usage {
+        Usage::default()
     }
 
     /// Asks it to leave a prompt that was not answered. True if it can take another.

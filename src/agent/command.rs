@@ -12,7 +12,6 @@ use super::monitor::Monitor;
 use super::{Failure, Turn, Workspace, environment};
 use crate::config::AgentSpec;
 use crate::process::{Capped, Child, Exit, Launch, Stream};
-use crate::text;
 
 const QUOTED: usize = 1500;
 
@@ -76,17 +75,7 @@ impl Agent for Command {
             if exit.success() {
                 return Ok(Answer { text: output.reply, cut_off: false });
             }
-            // Some programs print their errors on stdout.
-            let errors = output.errors.text();
-            let words =
-                text::tail(if errors.trim().is_empty() { &output.reply } else { &errors }.trim(), QUOTED);
-            let message =
-                format!("{} failed ({exit}){}{words}", self.label, if words.is_empty() { "" } else { ": " });
-            Err(if matches!(exit, Exit::Code(126 | 127)) {
-                Failure::cannot_start(message)
-            } else {
-                Failure::reported(message)
-            })
+            Err(Failure::of_exit(&self.label, exit, &output.reply, &output.errors.text()))
         })
     }
 

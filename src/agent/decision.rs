@@ -1,18 +1,20 @@
 //! The decision that ends an agent's reply, and how it is read.
 
-use std::sync::LazyLock;
+mod object;
+mod salvage;
 
-use regex::Regex;
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::event::Step;
 use crate::text;
+pub(super) use object::envelope;
+use object::{last_object, split_tagged_blocks};
+use salvage::{mentions, salvage, salvage_from_string};
 
-const MAX_DEPTH: usize = 32;
-/// Parsed, a value takes a hundred times the room of its text.
-const MAX_VALUES: usize = 100_000;
+/// The last words of every prompt. No decision before them counts, so an echo of the prompt decides nothing.
+pub(super) const CLOSING: &str =
+    "End your reply with your decision as one JSON object, and write nothing after it.";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "decision", rename_all = "snake_case")]
@@ -82,90 +84,24 @@ pub enum Class {
 
 /// Reads the JSON object that is the last thing in `reply`. The error is worded for the agent.
 pub fn decide(step: Step, reply: &str) -> Result<Decision, String> {
-    let ending = ending(reply).ok_or(
-        "the reply does not end with a JSON object; the decision must be the very last thing, with no text after it",
-    )?;
-    last_object(ending).and_then(|object| read(step, &object)).or_else(|fault| match step {
-        Step::Work => salvage(ending).ok_or(fault),
-        _ => Err(fault),
-    })
-}
-
-/// The text up to its last closing brace, if only white space and a closing code fence follow that.
-pub(super) fn ending(reply: &str) -> Option<&str> {
-    let ending = reply.trim_end().trim_end_matches(['`', '~']).trim_end();
-    ending.ends_with('}').then_some(ending)
-}
-
-/// Walks back once to the matching brace. Trying each opening brace in turn would take quadratic time.
-fn last_object(ending: &str) -> Result<Value, String> {
-    let bytes = ending.as_bytes();
-    let (mut depth, mut values, mut in_string) = (0, 0, false);
-    for (index, byte) in bytes.iter().enumerate().rev() {
-        match byte {
-            b'"' if !is_escaped(&bytes[..index]) => in_string = !in_string,
-            b'}' | b']' if !in_string => depth += 1,
-            b'{' | b'[' if !in_string => (depth, values) = (depth - 1, values + 1),
-            b',' if !in_string => values += 1,
-            _ => continue,
+    match envelope(reply) {
+        Some(envelope) if envelope.is_error => {
+            salvage(step, reply).ok_or("the agent reported an error".into())
         }
-        if values > MAX_VALUES {
-            return Err(format!("the decision has more than the limit of {MAX_VALUES} values"));
+        Some(envelope) => {
+            read_message(step, &envelope.message).or_else(|fault| salvage(step, reply).ok_or(fault))
         }
-        if depth > MAX_DEPTH {
-            return Err(format!("the decision nests deeper than the limit of {MAX_DEPTH} levels"));
-        }
-        if depth == 0 {
-            let (before, object) = ending.split_at(index);
-            if is_inside_json(before) {
-                break;
-            }
-            return serde_json::from_str(object)
-                .map_err(|fault| format!("the decision is not valid JSON: {fault}"));
-        }
+        None => read_message(step, reply).or_else(|fault| salvage_from_string(step, reply).ok_or(fault)),
     }
-    Err("the decision is not valid JSON: its braces or quotes do not pair up".into())
 }
 
-fn is_escaped(before: &[u8]) -> bool {
-    before.iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1
-}
-
-/// A reply that was cut off can end on a value inside a larger object, which is not its decision.
-fn is_inside_json(before: &str) -> bool {
-    let before = before.trim_end();
-    let without = |separator: char| before.strip_suffix(separator).map(str::trim_end);
-    let key = without(':').and_then(|rest| rest.strip_suffix('"')?.rsplit_once('"'));
-    let follows_key = key.is_some_and(|(rest, _)| rest.trim_end().ends_with(['{', ',']));
-    follows_key || before.ends_with('[') || without(',').is_some_and(|rest| rest.ends_with('}'))
-}
-
-/// A worker's unreadable decision counts as `done`, so a slip in the JSON must not hide that it said otherwise.
-fn salvage(ending: &str) -> Option<Decision> {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"^decision["']?\s*:\s*["']([A-Za-z]+)["']"#).expect("the pattern is valid")
-    });
-    let (start, name) = ending.rmatch_indices("decision").find_map(|(start, _)| {
-        Some((start, NAME.captures(&ending[start..])?.get(1)?.as_str().to_lowercase()))
-    })?;
-    // A whole object with another after it is no slip but an earlier decision, which never counts.
-    let from_brace = &ending[ending[..start].rfind('{')?..];
-    let mut values = serde_json::Deserializer::from_str(from_brace).into_iter::<IgnoredAny>();
-    if matches!(values.next(), Some(Ok(_))) && from_brace[values.byte_offset()..].contains('{') {
-        return None;
-    }
-    match name.as_str() {
-        "continue" | "wait" => Some(Decision::Continue(Report::default())),
-        "blocked" | "impossible" => Some(Decision::Blocked {
-            reason: format!(
-                "the worker's reason is not valid JSON: {}",
-                text::one_line(&ending[start..], 600)
-            ),
-            options: Vec::new(),
-            recommended: None,
-        }),
-        _ => None,
-    }
+fn read_message(step: Step, message: &str) -> Result<Decision, String> {
+    let (body, tagged) = split_tagged_blocks(message);
+    let decision = match mentions(tagged).next() {
+        Some(_) => Err("the decision must be the very last thing, and stand outside any tags".to_owned()),
+        None => last_object(body).and_then(|(_, object)| read(step, &object)),
+    };
+    decision.or_else(|fault| salvage(step, message).ok_or(fault))
 }
 
 fn allowed(step: Step) -> &'static [&'static str] {
@@ -191,12 +127,10 @@ fn read(step: Step, object: &Value) -> Result<Decision, String> {
         "direct" => Decision::Direct {
             instruction: prose(&object["instruction"]).ok_or_else(|| needs("an \"instruction\""))?,
         },
-        "approve" => Decision::Approve {
-            reason: prose(&object["reason"]).unwrap_or_default(),
-            evidence: each(&object["evidence"], citation),
-        },
+        "approve" => approval(object)?,
         "reject" => Decision::Reject {
             objections: some(each(&object["objections"], prose))
+                .or_else(|| some(each(&object["reason"], prose)))
                 .ok_or_else(|| needs("at least one entry in \"objections\""))?,
         },
         "impossible" => Decision::Impossible {
@@ -227,6 +161,19 @@ fn read(step: Step, object: &Value) -> Result<Decision, String> {
         _ => blocked(object),
     };
     Ok(decision)
+}
+
+fn approval(object: &Value) -> Result<Decision, String> {
+    if let Some(objections) = prose(&object["objections"]) {
+        return Err(format!(
+            "an approval cannot carry objections; reject if they hold, and leave them out if not: {}",
+            text::one_line(&objections, 2000)
+        ));
+    }
+    Ok(Decision::Approve {
+        reason: prose(&object["reason"]).unwrap_or_default(),
+        evidence: each(&object["evidence"], citation),
+    })
 }
 
 fn blocked(object: &Value) -> Decision {
@@ -329,7 +276,7 @@ fn keyword(value: &Value) -> String {
 /// A whole number from 1, bare or in quotes.
 fn number<T: TryFrom<u64>>(value: &Value) -> Option<T> {
     let number = value.as_u64().or_else(|| value.as_str()?.trim().parse().ok())?;
-    T::try_from(number).ok().filter(|_| number > 0)
+    if number == 0 { None } else { T::try_from(number).ok() }
 }
 
 #[cfg(test)]

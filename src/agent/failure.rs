@@ -1,18 +1,26 @@
 //! Why a turn gave no reply. The protocol or the exit status says that it failed; the words only say how.
 
+mod printed;
+mod reset;
+
 use std::fmt::{self, Display};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use jiff::ZonedDateTime;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::decision;
 use crate::error::Error;
+use crate::process::Exit;
 use crate::text;
 
 /// A provider that names a longer wait is asked again after this one.
 pub const LONGEST_RESET: Duration = Duration::from_secs(7 * 24 * 3600);
 const MESSAGE_LIMIT: usize = 2000;
+/// How much of what an agent printed goes into a message.
+const QUOTED: usize = 1500;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
@@ -28,7 +36,11 @@ pub enum FailureKind {
     CannotStart,
     /// Login or billing: only a person can mend it.
     Login,
+    /// The provider lacks the model, or will not answer this request. Waiting does not mend that.
+    Refused,
     Quota,
+    /// It went on making the same tool call after it was told to stop.
+    Repeating,
     Silent,
     Other,
     /// The caller asked the agent to stop.
@@ -56,26 +68,83 @@ impl Failure {
     pub(super) fn reported(message: impl AsRef<str>) -> Self {
         static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
             pattern(
-                r"unauthori[sz]ed|authentication[ _](error|failed|required)|(invalid|incorrect|no|missing)[ _-](x-)?api[ _-]key|api key not valid|not (logged|signed) in|/login|token (has )?expired|insufficient[ _](quota|credits|funds|balance)|credit balance|payment required",
+                r"unauthori[sz]ed|authentication[ _](error|failed|required)|(invalid|incorrect|no|missing)[ _-](x-)?api[ _-]key|api key not valid|not (logged|signed) in|/login|token (has )?expired|insufficient[ _](quota|credits|funds|balance)|credit balance|payment required|out of (extra usage|credits)|invalid_grant|oauth.{0,20}(refresh|revoked)|refresh[ _]token|billing[ _](error|hard[ _]limit|not[ _]active|account)|(organization|account) (has been|is) (disabled|suspended|deactivated)",
             )
         });
         static QUOTA: LazyLock<Regex> = LazyLock::new(|| {
             pattern(
-                r"rate[ _-]?limit|quota|usage[ _]limit|too many requests|resource[ _]exhausted|hit your limit|s retry delay",
+                r"rate[ _-]?limit|quota|usage[ _]limit|too many requests|resource[ _]exhausted|(hit|reached) your (\w+ )?limit|(session|weekly|hour) limit|s retry delay",
+            )
+        });
+        static REFUSED: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(
+                r"model_not_found|not_found_error|(unknown|invalid|unsupported|no such|issue with the selected) model|model\b.{0,80}(not found|does not exist|is not supported)|model refused|content[ _](filter|policy)|usage policy",
             )
         });
         let mut failure = Self::other(message);
         let (message, status) = (&failure.message, status(&failure.message));
-        failure.reset = reset(message);
-        if matches!(status, Some(401..=403)) || LOGIN.is_match(message) {
-            failure.kind = FailureKind::Login;
-        } else if status == Some(429) || QUOTA.is_match(message) {
+        failure.reset = reset::read(message, &ZonedDateTime::now());
+        let is_quota = status == Some(429) || QUOTA.is_match(message);
+        // A quota's message may also offer another way to pay.
+        if is_quota && failure.reset.is_some() {
             failure.kind = FailureKind::Quota;
+        } else if matches!(status, Some(401..=403)) || LOGIN.is_match(message) {
+            failure.kind = FailureKind::Login;
+        } else if is_quota {
+            failure.kind = FailureKind::Quota;
+        } else if status == Some(404) || REFUSED.is_match(message) {
+            failure.kind = FailureKind::Refused;
         }
         failure
     }
 
-    /// Whether the conversation itself seems to be what is refused, so that waiting cannot help.
+    /// The failure of a program that did not exit with 0.
+    pub(super) fn of_exit(program: &str, exit: Exit, stdout: &str, stderr: &str) -> Self {
+        let what = format!("{program} failed ({exit})");
+        // Some programs print their errors on stdout.
+        let output = if stderr.trim().is_empty() { stdout } else { stderr };
+        match exit {
+            Exit::Code(126 | 127) => {
+                Self { kind: FailureKind::CannotStart, ..Self::unexplained(&what, output) }
+            }
+            Exit::Code(code) if !(129..=159).contains(&code) => match Self::given_as_reply(stdout) {
+                Some(failure) => Self::reported(format!("{what}:\n{failure}")),
+                None => Self::after_output(&what, output),
+            },
+            // A program that was killed had no last word.
+            _ => Self::unexplained(&what, output),
+        }
+    }
+
+    /// The failure of an agent that printed `output`. Only its last words say how, since it may have read the rest.
+    pub(super) fn after_output(what: &str, output: &str) -> Self {
+        let output = text::printable(&text::tail(output.trim(), 4 * QUOTED));
+        let named = printed::last_statement(&output).map(|words| Self::reported(format!("{what}:\n{words}")));
+        match named {
+            Some(failure) if failure.kind != FailureKind::Other || failure.reset.is_some() => failure,
+            _ => Self::unexplained(what, &output),
+        }
+    }
+
+    /// A failure that quotes `output` and takes nothing from its words.
+    pub(super) fn unexplained(what: &str, output: &str) -> Self {
+        match text::tail(output.trim(), QUOTED).as_str() {
+            "" => Self::other(what),
+            words => Self::other(format!("{what}: {words}")),
+        }
+    }
+
+    /// Some agents give a provider's error as their reply, and end as if all were well.
+    pub(super) fn given_as_reply(reply: &str) -> Option<Self> {
+        let (words, is_error) = match decision::envelope(reply) {
+            Some(envelope) => (envelope.message, envelope.is_error),
+            None => (text::head(reply.trim(), 4 * QUOTED), false),
+        };
+        let words = text::printable(&words);
+        (is_error || printed::is_provider_error(&words)).then(|| Self::reported(words))
+    }
+
+    /// Whether the conversation itself may be what is refused.
     pub(super) fn blames_conversation(&self) -> bool {
         static UNUSABLE: LazyLock<Regex> = LazyLock::new(|| {
             pattern(
@@ -112,35 +181,13 @@ fn status(message: &str) -> Option<u16> {
     STATUS.captures(message)?[1].parse().ok()
 }
 
-fn reset(message: &str) -> Option<Duration> {
-    static PHRASE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?:(?:again|retry|resets?)[ _-](?:in|after)(?:_seconds)?|retryDelay|server requested)[ :~\x22]+((?:[0-9]+(?:\.[0-9]+)? ?[a-z]*,? ?(?:and )?)+)",
-        )
-    });
-    static AMOUNT: LazyLock<Regex> = LazyLock::new(|| pattern(r"([0-9]+(?:\.[0-9]+)?) ?([a-z]*)"));
-    let phrase = PHRASE.captures(message)?[1].to_lowercase();
-    let amounts = AMOUNT.captures_iter(&phrase).filter_map(|amount| {
-        let unit = match &amount[2] {
-            "ms" | "milliseconds" => 0.001,
-            "" | "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
-            "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
-            "h" | "hr" | "hrs" | "hour" | "hours" => 3600.0,
-            "d" | "day" | "days" => 86400.0,
-            _ => return None,
-        };
-        Some(amount[1].parse::<f64>().ok()? * unit)
-    });
-    wait(amounts.sum())
-}
-
 fn pattern(source: &str) -> Regex {
     Regex::new(&format!("(?i){source}")).expect("the pattern is valid")
 }
 
 #[cfg(test)]
 mod tests {
-    use super::FailureKind::{Login, Other, Quota};
+    use super::FailureKind::{Login, Other, Quota, Refused};
     use super::*;
 
     #[test]
@@ -149,7 +196,9 @@ mod tests {
             (r#"429: {"message":"slow down"}"#, Quota, None),
             ("Rate limit reached. Please try again in 1m30s.", Quota, Some(90)),
             ("You have hit your usage limit. Try again in ~45 min.", Quota, Some(2700)),
-            ("usage limit: try again in 2 hours and 5 minutes", Quota, Some(7500)),
+            ("Usage limit reached; retry in 1h, or /login to pay as you go", Quota, Some(3600)),
+            ("Codex error: The usage limit has been reached", Quota, None),
+            ("429: You exceeded your quota, please check your plan and billing details", Quota, None),
             (r#"{"type":"usage_limit_reached","resets_in_seconds":600}"#, Quota, Some(600)),
             (r#"RESOURCE_EXHAUSTED "retryDelay": "34s""#, Quota, Some(34)),
             ("Server requested 3600s retry delay (max: 60s)", Quota, Some(3600)),
@@ -157,6 +206,11 @@ mod tests {
             (r#"429: {"code":"insufficient_quota"}"#, Login, None),
             ("API Error: 401 no", Login, None),
             ("400: Your credit balance is too low", Login, None),
+            ("400: You're out of extra usage. Add more to keep going.", Login, None),
+            (r#"OAuth refresh failed: 400 {"error":"invalid_grant"}"#, Login, None),
+            (r#"404: {"message":"model: m9"}"#, Refused, None),
+            ("400: The 'm9' model is not supported with this account", Refused, None),
+            ("Provider finish_reason: content_filter", Refused, None),
             ("503: overloaded, retry after 20 seconds", Other, Some(20)),
             ("500: retry in 3 attempts", Other, None),
             ("agent.py, line 401, in main", Other, None),
@@ -173,5 +227,6 @@ mod tests {
         assert!(
             !blames("500: oops") && !blames("Connection error.") && !blames("400: credit balance is low")
         );
+        assert!(!blames("400: invalid_grant") && !blames("400: unknown model m9"));
     }
 }

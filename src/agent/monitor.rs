@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
+use super::repeats::Repeats;
 use super::transcript::Transcript;
 use super::{Failure, FailureKind, Signal, ToolCall, Turn};
 use crate::event::{Step, Usage};
@@ -26,6 +27,7 @@ pub(super) struct Monitor<'a> {
     state: RefCell<State<'a>>,
     /// A tool started or ended, so another limit may apply.
     limit_changed: Notify,
+    repeated: Notify,
 }
 
 struct State<'a> {
@@ -37,12 +39,16 @@ struct State<'a> {
     used_tools: bool,
     record: Option<Vec<ToolCall>>,
     recorded_bytes: usize,
+    repeats: Repeats,
+    /// The call that came too often, until `repetition` has told of it.
+    repeated_call: Option<String>,
 }
 
 struct RunningTool {
     id: String,
     line: String,
     command: String,
+    started: Instant,
 }
 
 impl<'a> Monitor<'a> {
@@ -56,12 +62,15 @@ impl<'a> Monitor<'a> {
             used_tools: false,
             record: (turn.step == Step::Audit).then(Vec::new),
             recorded_bytes: 0,
+            repeats: Repeats::default(),
+            repeated_call: None,
         };
         Self {
             silence: turn.silence,
             tool: turn.tool,
             state: RefCell::new(state),
             limit_changed: Notify::new(),
+            repeated: Notify::new(),
         }
     }
 
@@ -92,6 +101,27 @@ impl<'a> Monitor<'a> {
                 () = self.limit_changed.notified() => {}
             }
         }
+    }
+
+    /// Resolves once the agent has made one call too often with one result.
+    pub async fn repetition(&self) -> Failure {
+        loop {
+            let repeated_call = self.state.borrow_mut().repeated_call.take();
+            if let Some(call) = repeated_call {
+                return Failure::new(
+                    FailureKind::Repeating,
+                    format!("`{call}` gave the same result again and again"),
+                );
+            }
+            self.repeated.notified().await;
+        }
+    }
+
+    /// Notes that the agent is told of its repeating. False if that did not help the last time.
+    pub fn warn_of_repeating(&self) -> bool {
+        let mut state = self.state.borrow_mut();
+        state.repeated_call = None;
+        state.repeats.warn()
     }
 
     /// A piece of what the agent says.
@@ -125,15 +155,21 @@ impl<'a> Monitor<'a> {
         state.transcript.line(&format!("> {}", text::head(&whole, TRANSCRIBED_OUTPUT)));
         state.output(Signal::ToolStarted(line.clone()));
         let command = if name == "bash" { subject.to_owned() } else { whole };
-        state.running.push(RunningTool { id: id.to_owned(), line, command });
+        state.running.push(RunningTool { id: id.to_owned(), line, command, started: Instant::now() });
         state.used_tools = true;
         self.limit_changed.notify_one();
     }
 
-    pub fn tool_ended(&self, id: &str, output: String) {
+    /// With the output, `details` tell this call from any other. Without them it is not compared.
+    pub fn tool_ended(&self, id: &str, details: Option<&str>, output: String) {
         let mut state = self.state.borrow_mut();
         let Some(position) = state.running.iter().position(|tool| tool.id == id) else { return };
-        let command = state.running.remove(position).command;
+        let RunningTool { line, command, started, .. } = state.running.remove(position);
+        let call = format!("{command}\0{}\0{output}", details.unwrap_or(id));
+        if state.repeats.is_too_often(&call, started.elapsed()) {
+            state.repeated_call = Some(line);
+            self.repeated.notify_one();
+        }
         state.transcript.line(&text::tail(&output, TRANSCRIBED_OUTPUT));
         state.output(Signal::ToolEnded);
         state.recorded_bytes += command.len() + output.len();
@@ -156,13 +192,17 @@ impl<'a> Monitor<'a> {
         self.state.borrow().used_tools
     }
 
-    /// Ends the calls that the agent left open, and gives an audit's record.
-    pub fn finish(&self) -> Option<Vec<ToolCall>> {
+    /// Ends the calls that the agent left open.
+    pub fn end_open_calls(&self) {
         let mut state = self.state.borrow_mut();
         for _ in std::mem::take(&mut state.running) {
             state.output(Signal::ToolEnded);
         }
-        state.record.take()
+    }
+
+    /// An audit's tool calls.
+    pub fn take_record(&self) -> Option<Vec<ToolCall>> {
+        self.state.borrow_mut().record.take()
     }
 }
 

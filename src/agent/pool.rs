@@ -6,28 +6,33 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::backend::{Agent, AgentProcess, Profile};
 use super::monitor::Monitor;
 use super::sessions::Sessions;
 use super::transcript::{Transcript, transcript};
-use super::{CONTINUE, Definition, Failure, FailureKind, Reply, Signal, Turn, Workspace, acp, command, pi};
+use super::{
+    CONTINUE, Definition, Failure, FailureKind, REPEATING, Reply, Signal, Turn, Workspace, acp, command,
+    decide, pi,
+};
 use crate::config::{self, AgentSpec, Backend};
 use crate::error::{Error, Result};
 use crate::event::{Role, Step};
 use crate::process::Process;
 
 const CONTINUATIONS: usize = 3;
-/// After this many refusals in a row that blame a conversation, the role starts a new one.
+/// After this many refusals in a row that blame a conversation, the role tries a new one.
 const REFUSALS: u32 = 2;
 const INTERRUPT_GRACE: Duration = Duration::from_secs(3);
+/// For an agent that goes on repeating after it was asked to stop. Its calls may only have been on their way.
+const REPEATING_GRACE: Duration = Duration::from_millis(250);
 
 /// One turn per role at a time; turns of different roles may overlap.
 pub struct AgentPool {
     workspace: Workspace,
-    pi_versions: pi::Versions,
+    pi: pi::Launcher,
     /// Retained agents between their turns. A turn takes its agent out, so a dropped turn ends it.
     idle: RefCell<HashMap<Role, StartedAgent>>,
     processes: RefCell<HashMap<Role, AgentProcess>>,
@@ -51,7 +56,7 @@ impl AgentPool {
     pub fn new(workspace: Workspace) -> Self {
         Self {
             workspace,
-            pi_versions: pi::Versions::default(),
+            pi: pi::Launcher::default(),
             idle: RefCell::default(),
             processes: RefCell::default(),
             refusals: RefCell::default(),
@@ -61,7 +66,7 @@ impl AgentPool {
     /// Can this agent start? Makes no model request and leaves nothing running.
     pub async fn probe(&self, role: Role, spec: &AgentSpec) -> Result<Profile> {
         let outcome = match spec.backend {
-            Backend::Pi => pi::probe(&self.workspace, role, spec, &self.pi_versions).await,
+            Backend::Pi => pi::probe(&self.workspace, role, spec, &self.pi).await,
             Backend::Acp => acp::probe(&self.workspace, role, spec).await,
             Backend::Command => command::probe(&self.workspace, spec).map(|()| Profile::default()),
         };
@@ -80,7 +85,8 @@ impl AgentPool {
         let now = jiff::Timestamp::now();
         monitor.note(&format!("\n=== {now:.0} {} {} ({})", turn.step.name(), turn.goal, turn.spec.label()));
         let outcome = self.take_turn(&turn, stop, &monitor).await;
-        let tools = monitor.finish().filter(|_| turn.spec.backend == Backend::Pi);
+        monitor.end_open_calls();
+        let tools = if turn.spec.backend == Backend::Pi { monitor.take_record() } else { None };
         match &outcome {
             Ok(reply) => monitor.note(&format!("--- end of turn ({})", reply.model)),
             Err(failure) => monitor.note(&format!("--- no reply: {failure}")),
@@ -115,23 +121,36 @@ impl AgentPool {
         if stop.is_cancelled() {
             return Err(stopped());
         }
-        let mut started = stop.run_until_cancelled(self.agent_for(turn)).await.ok_or_else(stopped)??;
-        let outcome = tokio::select! {
-            biased;
-            () = stop.cancelled() => Err(stopped()),
-            outcome = self.converse(started.agent.as_mut(), turn, monitor) => outcome,
-            failure = monitor.expired() => Err(failure),
+        let mut started =
+            stop.run_until_cancelled(self.agent_for(turn, monitor)).await.ok_or_else(stopped)??;
+        let agent = started.agent.as_mut();
+        let mut warning = None;
+        let (mut outcome, usable) = loop {
+            let outcome = tokio::select! {
+                biased;
+                () = stop.cancelled() => Err(stopped()),
+                failure = monitor.repetition() => Err(failure),
+                outcome = self.converse(agent, turn, warning, monitor) => outcome,
+                failure = monitor.expired() => Err(failure),
+            };
+            let usable = outcome.is_ok() || interrupt(agent, monitor).await;
+            let is_repeating = outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::Repeating);
+            if !(is_repeating && usable && monitor.warn_of_repeating()) {
+                break (outcome, usable);
+            }
+            monitor.end_open_calls();
+            warning = Some(REPEATING);
         };
-        let usable =
-            outcome.is_ok() || timeout(INTERRUPT_GRACE, started.agent.interrupt(monitor)).await == Ok(true);
-        match started.agent.stray_output().as_str() {
+        monitor.spent(agent.spent_at_rest());
+        match agent.stray_output().as_str() {
             "" => {}
             stray_output => monitor.note(&format!("--- the agent also printed\n{stray_output}")),
         }
-        if self.is_unusable(role, &outcome) {
-            monitor.note("--- the conversation is refused again and again; the next turn starts a new one");
+        if let Err(failure) = &mut outcome
+            && self.is_refused_again(role, failure)
+        {
             started.agent.close().await;
-            Sessions::of(&self.workspace, role).inspect(|sessions| sessions.forget(&turn.spec));
+            self.change_conversation(turn, failure, monitor);
         } else if usable && role.is_retained() {
             self.idle.borrow_mut().insert(role, started);
         } else {
@@ -141,7 +160,7 @@ impl AgentPool {
     }
 
     /// The role's idle agent if it is the one that this turn wants, else a new one.
-    async fn agent_for(&self, turn: &Turn) -> Result<StartedAgent, Failure> {
+    async fn agent_for(&self, turn: &Turn, monitor: &Monitor<'_>) -> Result<StartedAgent, Failure> {
         let role = turn.step.role();
         let setup = Setup {
             spec: turn.spec.clone(),
@@ -152,6 +171,7 @@ impl AgentPool {
             .filter(|files| turn.spec.backend == Backend::Pi && files.has_fork());
         let idle = self.idle.borrow_mut().remove(&role);
         if let Some(started) = idle {
+            monitor.spent(started.agent.spent_at_rest());
             let alive = started.agent.process().is_some_and(|process| process.agent.is_alive());
             if alive && started.setup == setup && started.agent.suits(turn) && fork.is_none() {
                 return Ok(started);
@@ -160,7 +180,7 @@ impl AgentPool {
         }
         fork.inspect(|sessions| sessions.take_fork());
         let agent: Box<dyn Agent> = match turn.spec.backend {
-            Backend::Pi => Box::new(pi::start(&self.workspace, turn, &self.pi_versions).await?),
+            Backend::Pi => Box::new(pi::start(&self.workspace, turn, &self.pi).await?),
             Backend::Acp => Box::new(acp::start(&self.workspace, turn).await?),
             Backend::Command => Box::new(command::start(&self.workspace, turn)?),
         };
@@ -168,10 +188,12 @@ impl AgentPool {
         Ok(StartedAgent { agent, setup })
     }
 
+    /// Sends the turn's prompt, or a `warning` in the middle of the turn, and follows the agent to its reply.
     async fn converse(
         &self,
         agent: &mut dyn Agent,
         turn: &Turn,
+        warning: Option<&str>,
         monitor: &Monitor<'_>,
     ) -> Result<Reply, Failure> {
         // The settings may name no model, or name it loosely, so only now is it known.
@@ -184,7 +206,10 @@ impl AgentPool {
         let sessions = Sessions::of(&self.workspace, turn.step.role());
         let retained =
             agent.remembers() && sessions.as_ref().is_none_or(|files| files.spoke_last(&turn.spec));
-        let mut message = turn.prompts.render(turn.step, &turn.brief, retained)?;
+        let mut message = match warning {
+            Some(warning) => warning.to_owned(),
+            None => turn.prompts.render(turn.step, &turn.brief, retained)?,
+        };
         let mut text = String::new();
         for _ in 0..=CONTINUATIONS {
             monitor.note(&format!("{}\n--- reply", message.trim_end()));
@@ -192,12 +217,11 @@ impl AgentPool {
             text.push_str(&answer.text);
             if !answer.cut_off {
                 let reply = Reply { text, model, used_tools: monitor.used_tools(), tools: None };
-                // Only the worker changes files, and only the caller can tell whether it did.
-                if let Some(failure) = reply.outage(turn.step, &turn.spec).filter(|_| turn.step != Step::Work)
-                {
+                if let Some(failure) = hidden_outage(turn, &reply) {
                     return Err(failure);
                 }
-                sessions.inspect(|sessions| sessions.set_speaker(&turn.spec));
+                self.refusals.borrow_mut().remove(&turn.step.role());
+                sessions.inspect(|sessions| sessions.note_reply(&turn.spec));
                 return Ok(reply);
             }
             message = CONTINUE.to_owned();
@@ -207,15 +231,49 @@ impl AgentPool {
         )))
     }
 
-    fn is_unusable(&self, role: Role, outcome: &Result<Reply, Failure>) -> bool {
+    fn is_refused_again(&self, role: Role, failure: &Failure) -> bool {
+        if !failure.blames_conversation() {
+            return false;
+        }
         let mut refusals = self.refusals.borrow_mut();
         let count = refusals.entry(role).or_default();
-        match outcome {
-            Ok(_) => *count = 0,
-            Err(failure) => *count += u32::from(failure.blames_conversation()),
-        }
-        *count >= REFUSALS && refusals.remove(&role).is_some()
+        *count += 1;
+        *count >= REFUSALS
     }
+
+    /// Tries a new conversation. If a new one is what was refused, the fault lies elsewhere and the old one comes back.
+    fn change_conversation(&self, turn: &Turn, failure: &mut Failure, monitor: &Monitor) {
+        let files = Sessions::of(&self.workspace, turn.step.role());
+        if files.is_some_and(|files| !files.bring_back(&turn.spec) && files.suspend(&turn.spec)) {
+            monitor.note("--- the conversation is refused again and again; the next turn tries a new one");
+        } else {
+            failure.kind = FailureKind::Refused;
+            self.refusals.borrow_mut().remove(&turn.step.role());
+        }
+    }
+}
+
+/// Whether the agent left its prompt and can take another.
+async fn interrupt(agent: &mut dyn Agent, monitor: &Monitor<'_>) -> bool {
+    let goes_on_repeating = async {
+        monitor.repetition().await;
+        sleep(REPEATING_GRACE).await;
+    };
+    tokio::select! {
+        usable = timeout(INTERRUPT_GRACE, agent.interrupt(monitor)) => usable == Ok(true),
+        () = goes_on_repeating => false,
+    }
+}
+
+/// The failure behind a reply that only looks like one.
+fn hidden_outage(turn: &Turn, reply: &Reply) -> Option<Failure> {
+    if decide(turn.step, &reply.text).is_ok() {
+        return None;
+    }
+    Failure::given_as_reply(&reply.text).or_else(|| {
+        // Only the worker changes files, and only the caller can tell whether it did.
+        if turn.step == Step::Work { None } else { reply.outage(turn.step, &turn.spec) }
+    })
 }
 
 fn stopped() -> Failure {

@@ -8,10 +8,16 @@ use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::{Deserialize, Serialize};
 
 use super::brief::{Brief, CheckBrief, DraftBrief, Iteration};
-use super::decision;
+use super::decision::CLOSING;
 use crate::error::{Error, Result};
 use crate::event::{Role, Step};
 use crate::{text, yaml};
+
+/// Sent when a turn was interrupted for repeating itself.
+pub const REPEATING: &str = "You were interrupted because you keep making the same tool call and getting the same \
+    result. Doing it again will not change that. Try another way, or decide `blocked` and say what stops you. If you \
+    are waiting for a job, sleep at least 30 seconds between looks, or decide `wait` where your role has that. If you \
+    go on repeating, the goal is blocked.";
 
 /// Sent when a reply was cut off at the model's output limit.
 pub const CONTINUE: &str = "Your reply was cut off at the output limit. Go on from where it stopped, without \
@@ -83,8 +89,8 @@ impl Prompts {
     pub fn render(&self, step: Step, brief: &Brief, retained: bool) -> Result<String> {
         let mut prompt = self.fill(step.name(), step.role(), brief, retained)?;
         // An agent that only echoes its prompt must have no verdict, whatever an override ends with.
-        if decision::ending(&prompt).is_some() {
-            prompt.push_str("\nEnd your reply with your own decision.\n");
+        if !prompt.trim_end().ends_with(CLOSING) {
+            prompt.push_str(&format!("\n{CLOSING}\n"));
         }
         Ok(prompt)
     }

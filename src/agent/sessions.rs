@@ -38,12 +38,15 @@ impl Sessions {
         self.stem.with_extension(format!("{}.json", conversation(spec)))
     }
 
-    /// This agent's next start begins a new conversation.
-    pub fn forget(&self, spec: &AgentSpec) {
-        match spec.backend {
-            Backend::Pi => self.set_aside_pi(),
-            Backend::Acp | Backend::Command => drop(fs::remove_file(self.acp(spec))),
-        }
+    /// Puts this agent's conversation aside until a new one has had a reply. False if it has none.
+    pub fn suspend(&self, spec: &AgentSpec) -> bool {
+        let _ = fs::remove_file(self.stem.with_extension("speaker"));
+        fs::rename(self.file(spec), self.file(spec).with_added_extension("refused")).is_ok()
+    }
+
+    /// Undoes `suspend`. False if no conversation is suspended.
+    pub fn bring_back(&self, spec: &AgentSpec) -> bool {
+        fs::rename(self.file(spec).with_added_extension("refused"), self.file(spec)).is_ok()
     }
 
     /// Whether pi's file holds a conversation of this worktree. One that does not is set aside.
@@ -91,8 +94,17 @@ impl Sessions {
     }
 
     /// Best effort: without it the next prompt only recounts more than it must.
-    pub fn set_speaker(&self, spec: &AgentSpec) {
+    pub fn note_reply(&self, spec: &AgentSpec) {
         let _ = save(&self.stem.with_extension("speaker"), &conversation(spec));
+        let file = self.file(spec);
+        let _ = fs::rename(file.with_added_extension("refused"), file.with_added_extension("old"));
+    }
+
+    fn file(&self, spec: &AgentSpec) -> PathBuf {
+        match spec.backend {
+            Backend::Pi => self.pi(),
+            Backend::Acp | Backend::Command => self.acp(spec),
+        }
     }
 }
 

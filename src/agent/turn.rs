@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use super::{Brief, Failure, Prompts, decide};
 use crate::config::{AgentSpec, Backend};
 use crate::event::{Step, Usage};
-use crate::text;
 
 /// Where agents work.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -63,7 +62,7 @@ pub enum Signal {
     /// One line, such as `bash cargo test`.
     ToolStarted(String),
     ToolEnded,
-    /// What was spent since the last such signal.
+    /// What was spent since the last such signal. It comes as soon as the agent reports it, in any kind of turn.
     Spent(Usage),
     /// Thinking, or a tool's output.
     Alive,
@@ -86,12 +85,10 @@ pub struct ToolCall {
 }
 
 impl Reply {
-    /// Some ACP agents report an outage as a normal end. So a turn of theirs with no decision and no tool call is
-    /// this failure, unless it changed a file.
+    /// Some ACP agents report an outage as a normal end, in words of their own. So a turn of theirs with no decision
+    /// and no tool call is this failure, unless it changed a file.
     pub fn outage(&self, step: Step, spec: &AgentSpec) -> Option<Failure> {
-        (spec.backend == Backend::Acp && !self.used_tools && decide(step, &self.text).is_err()).then(|| {
-            let words = text::tail(self.text.trim(), 1500);
-            Failure::reported(format!("the turn ended with no decision and no tool call:\n{words}"))
-        })
+        (spec.backend == Backend::Acp && !self.used_tools && decide(step, &self.text).is_err())
+            .then(|| Failure::unexplained("the turn ended with no decision and no tool call", &self.text))
     }
 }

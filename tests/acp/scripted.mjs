@@ -5,10 +5,12 @@
 //   {"say": TEXT} {"update": UPDATE}     a session update
 //   {"ask": METHOD, "params": PARAMS}    a request to the client, whose response is then said
 //   {"result": VALUE} {"error": ERROR}   the response; without one the request stays open
+//   {"await": FILE}                      a pause until that file is in the home folder
 //   {"exit": CODE}
 
-import { appendFileSync, writeSync } from "node:fs";
+import { appendFileSync, existsSync, writeSync } from "node:fs";
 import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers/promises";
 
 const script = {
   initialize: [{ result: { protocolVersion: 1 } }],
@@ -25,6 +27,7 @@ const say = (text) => update({ sessionUpdate: "agent_message_chunk", content: { 
 
 async function follow(steps, id) {
   for (const step of steps) {
+    while ("await" in step && !existsSync(`${process.env.HOME}/${step.await}`)) await setTimeout(20);
     if ("print" in step) print(step.print);
     if ("complain" in step) writeSync(2, `${step.complain}\n`);
     if ("say" in step) say(step.say);

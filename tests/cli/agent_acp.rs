@@ -3,12 +3,12 @@
 use std::process::Command;
 use std::time::Duration;
 
-use glla::agent::{FailureKind, Signal, reports_usage};
+use glla::agent::{FailureKind, REPEATING, Signal, reports_usage};
 use glla::config::{AgentSpec, Preset};
 use glla::event::{Role, Step};
 
 use crate::support::acp::{self, shell_call};
-use crate::support::bench::{Bench, assert_has, sealed};
+use crate::support::bench::{Bench, assert_has, sealed, write};
 use crate::support::model::{Answer, Model, Request, TOKENS};
 
 const DONE: &str = r#"{"decision":"done"}"#;
@@ -41,8 +41,56 @@ for_each_preset!(
     takes_the_model_that_is_chosen,
     reviews_afresh_and_directs_without_writing,
     stops_and_names_an_outage,
+    is_told_when_it_repeats_a_call,
     fails_on_a_quota_and_leaves_its_job_to_the_gate
 );
+
+#[test]
+#[ignore = "run by tests/run --all-agents"]
+fn codex_starts_with_only_a_key_in_its_environment() {
+    sealed(async |bench| {
+        let model = Model::answering([Answer::text(DONE)]);
+        acp::install(Preset::Codex, &bench.home, &model);
+        let settings = format!(
+            "openai_base_url = '{}/v1'\nanalytics.enabled = false\nfeatures.plugins = false\n",
+            model.url()
+        );
+        write(bench.home.join(".codex/config.toml"), &settings);
+        let mut turn = bench.turn(Step::Work, &acp::spec(Preset::Codex), "export");
+        assert_eq!(bench.run(turn.clone()).await.unwrap_err().kind, FailureKind::Login);
+        turn.env.push(("OPENAI_API_KEY".into(), "dummy".into()));
+        assert_has(bench.run(turn).await.unwrap().text, DONE);
+    });
+}
+
+#[test]
+#[ignore = "run by tests/run --all-agents"]
+fn claude_is_offered_no_background_tasks() {
+    sealed(async |bench| {
+        let model = Model::answering([Answer::text(DONE)]);
+        acp::install(Preset::Claude, &bench.home, &model);
+        bench.work(&acp::spec(Preset::Claude), "export").await.unwrap();
+        let request = last_of(&model, Role::Worker);
+        let tools = request.body["tools"].as_array().unwrap();
+        assert!(tools.iter().all(|tool| tool["input_schema"]["properties"]["run_in_background"].is_null()));
+        let wakes = |name: &&String| ["Cron", "Monitor", "Workflow"].iter().any(|word| name.contains(word));
+        assert_eq!(request.tools.iter().find(wakes), None, "{:?}", request.tools);
+    });
+}
+
+async fn is_told_when_it_repeats_a_call(bench: &mut Bench, preset: Preset) {
+    let model = Model::start(move |request| match request.role {
+        Some(_) if !request.mentions(REPEATING) => shell_call(preset, "echo same"),
+        _ => Answer::text(DONE),
+    });
+    acp::install(preset, &bench.home, &model);
+    assert_has(bench.work(&acp::spec(preset), "export").await.unwrap().text, DONE);
+    let (requests, tokens) = (model.requests_of(Role::Worker).len() as u64, bench.spent().tokens.unwrap());
+    assert!(
+        preset == Preset::Opencode || tokens >= requests / 2 * TOKENS,
+        "{tokens} for {requests} requests"
+    );
+}
 
 async fn commits_and_keeps_its_conversation(bench: &mut Bench, preset: Preset) {
     let commit = "git -c user.name=A -c user.email=a@example.com commit --allow-empty -m \"$GLLA_GOAL\"";

@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use glla::agent::{CONTINUE, FailureKind};
+use glla::agent::{CONTINUE, FailureKind, REPEATING, Signal};
 use glla::config::Preset;
 use glla::event::{Role, Step};
 use serde_json::{Value, json};
@@ -71,7 +71,7 @@ fn a_turn_that_does_not_end_well_is_no_verdict() {
         for (ending, kind, message) in [
             (json!({"exit": 9}), FailureKind::Other, "ended (exit 9)"),
             (error, FailureKind::Quota, "5 minutes"),
-            (ended("refusal"), FailureKind::Other, "refusal"),
+            (ended("refusal"), FailureKind::Refused, "refusal"),
             (ended("cancelled"), FailureKind::Other, "cancelled"),
             (json!({"result": {}}), FailureKind::Other, "reason null"),
             (ended("max_tokens"), FailureKind::Other, "cut off"),
@@ -91,15 +91,88 @@ fn an_outage_that_is_reported_as_a_normal_end_is_a_failure() {
         let words = json!({"say": "429: rate limit; try again in 2 minutes"});
         let outage = scripted(json!({"session/prompt": [words, ended("end_turn")]}));
         let of_auditor = bench.run(bench.turn(Step::Audit, &outage, "export")).await.unwrap_err();
-        let of_worker = bench.work(&outage, "export").await.unwrap().outage(Step::Work, &outage).unwrap();
-        for failure in [of_auditor, of_worker] {
+        let tool = json!({"update": {"sessionUpdate": "tool_call", "toolCallId": "1", "title": "ls", "status": "completed"}});
+        let after_work = scripted(json!({"session/prompt": [tool, words, ended("end_turn")]}));
+        for failure in [of_auditor, bench.work(&after_work, "export").await.unwrap_err()] {
             assert_eq!((failure.kind, failure.reset), (FailureKind::Quota, Some(Duration::from_secs(120))));
         }
-        let tool = json!({"update": {"sessionUpdate": "tool_call", "toolCallId": "1", "title": "ls", "status": "completed"}});
-        for sign_of_work in [json!({"say": DONE}), tool] {
-            let spec = scripted(json!({"session/prompt": [words, sign_of_work, ended("end_turn")]}));
+        for sign_of_work in [json!({"say": DONE}), json!({"say": "\nThat is what the old code said."})] {
+            let spec = scripted(json!({"session/prompt": [tool, words, sign_of_work, ended("end_turn")]}));
             assert_eq!(bench.work(&spec, "export").await.unwrap().outage(Step::Work, &spec), None);
         }
+        let musing = json!({"say": "The code has a rate limit, and says to retry after 86400 seconds."});
+        let spec = scripted(json!({"session/prompt": [musing, ended("end_turn")]}));
+        let failure = bench.work(&spec, "export").await.unwrap().outage(Step::Work, &spec).unwrap();
+        assert_eq!((failure.kind, failure.reset), (FailureKind::Other, None));
+    });
+}
+
+#[test]
+fn a_reset_time_in_an_errors_data_is_read() {
+    sealed(async |bench| {
+        let data = json!({"rateLimit": {"resetsAt": jiff::Timestamp::now().as_second() + 7200}});
+        let error = json!({"error": {"code": -32603, "message": "Internal error", "data": data}});
+        let failure = bench.work(&scripted(json!({"session/prompt": [error]})), "export").await.unwrap_err();
+        assert_eq!(failure.kind, FailureKind::Quota);
+        assert!((6600..=7200).contains(&failure.reset.unwrap().as_secs()));
+    });
+}
+
+#[test]
+fn geminis_full_context_and_loop_are_not_continued() {
+    sealed(async |bench| {
+        let greeting =
+            json!([{"result": {"protocolVersion": 1, "agentInfo": {"name": "gemini-cli", "version": "1"}}}]);
+        for (reason, words) in [("max_tokens", "context window is full"), ("max_turn_requests", "loop")] {
+            let spec = scripted(json!({"initialize": greeting, "session/prompt": [ended(reason)]}));
+            assert_has(bench.work(&spec, "export").await.unwrap_err(), words);
+        }
+        assert!(matches!(&prompts(bench)[..], [_, _, told] if told.ends_with(REPEATING)));
+    });
+}
+
+#[test]
+fn tokens_are_counted_as_the_turn_runs_and_also_when_it_fails() {
+    sealed(async |bench| {
+        let used = |tokens: u64| {
+            let cost = json!({"amount": tokens / 100, "currency": "USD"});
+            json!({"update": {"sessionUpdate": "usage_update", "used": tokens, "size": 1000, "cost": cost}})
+        };
+        let call =
+            json!({"sessionUpdate": "tool_call", "toolCallId": "1", "title": "ls", "status": "completed"});
+        let failing =
+            json!([used(100), {"update": call}, used(200), {"error": {"code": 500, "message": "oops"}}]);
+        bench.work(&scripted(json!({"session/prompt": failing})), "export").await.unwrap_err();
+        assert_eq!((bench.spent().tokens, bench.spent().cost), (Some(300), Some(2.0)));
+        let signals = bench.signals.take();
+        let mut so_far = signals.iter().take_while(|signal| **signal != Signal::ToolEnded);
+        assert!(so_far.any(|signal| matches!(signal, Signal::Spent(usage) if usage.tokens == Some(100))));
+
+        // By the protocol, the total is the session's.
+        let usage = json!({"totalTokens": 500, "inputTokens": 400, "outputTokens": 100});
+        let spec =
+            scripted(json!({"session/prompt": [{"result": {"stopReason": "end_turn", "usage": usage}}]}));
+        for tokens in [Some(500), None] {
+            bench.work(&spec, "export").await.unwrap();
+            assert_eq!(bench.spent().tokens, tokens);
+        }
+    });
+}
+
+#[test]
+fn work_between_turns_is_cancelled() {
+    sealed(async |bench| {
+        let steps =
+            json!([{"say": DONE}, ended("end_turn"), {"await": "rested"}, {"say": "One more thing."}]);
+        bench.work(&scripted(json!({"session/prompt": steps})), "export").await.unwrap();
+        assert!(received(bench, "session/cancel").is_empty());
+        fs::write(bench.home.join("rested"), "").unwrap();
+        let cancelled = async {
+            while received(bench, "session/cancel").is_empty() {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        };
+        tokio::time::timeout(Duration::from_secs(60), cancelled).await.unwrap();
     });
 }
 

@@ -62,12 +62,21 @@ fn a_large_prompt_need_not_be_read_and_any_bytes_may_come_back() {
 }
 
 #[test]
-fn only_the_exit_status_says_that_it_failed() {
+fn it_fails_by_its_exit_status_or_by_giving_only_a_providers_error() {
     sealed(async |bench| {
         let words = "echo '429 rate limit, try again in 2 minutes'";
-        bench.work(&shell(&format!("{words}; {words} >&2")), "export").await.unwrap();
+        bench
+            .work(&shell(&format!("{words}; {words} >&2; echo 'That is handled.'")), "export")
+            .await
+            .unwrap();
+        let envelope = r#"echo '{"type":"result","is_error":true,"result":"No quota is left."}'"#;
         for (script, kind, message) in [
             (format!("{words}; exit 1"), FailureKind::Quota, "rate limit"),
+            (words.to_owned(), FailureKind::Quota, "rate limit"),
+            (envelope.to_owned(), FailureKind::Quota, "No quota"),
+            (format!("echo working >&2; {words}; exit 1"), FailureKind::Quota, "rate limit"),
+            (format!("{words} >&2; echo 'TypeError: no name' >&2; exit 1"), FailureKind::Other, "no name"),
+            (format!("{words} >&2; kill -9 $$"), FailureKind::Other, "signal 9"),
             ("seq 9999 >&2; echo 'the cause' >&2; exit 3".into(), FailureKind::Other, "9999\nthe cause"),
             (r#"echo '{"decision":"done"}'; kill -9 $$"#.into(), FailureKind::Other, "signal 9"),
             ("no-such-agent".into(), FailureKind::CannotStart, "no-such-agent"),
@@ -77,6 +86,7 @@ fn only_the_exit_status_says_that_it_failed() {
             let failure = bench.work(&shell(&script), "export").await.unwrap_err();
             assert_has(&failure, message);
             assert_eq!(failure.kind, kind, "{script}");
+            assert!(failure.reset.is_none() || kind == FailureKind::Quota, "{script}");
         }
         assert_eq!(bench.running(), []);
     });

@@ -144,6 +144,43 @@ fn the_worker_keeps_the_users_setup_and_the_auditor_has_none_of_it() {
 }
 
 #[test]
+fn the_auditor_takes_no_provider_that_the_person_did_not_choose() {
+    sealed(async |bench| {
+        let (other, chosen) =
+            (Model::answering([Answer::text("ok")]), Model::answering([Answer::text("ok")]));
+        pi::install(&bench.home, &other);
+        let folder = pi::agent_dir(&bench.home);
+        let extension = folder.join("extensions/provider.js");
+        let address = format!("{}/v1", chosen.url());
+        let cost = json!({"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0});
+        let models = json!([{"id": "m1", "name": "m1", "reasoning": false, "input": ["text"], "cost": cost,
+            "contextWindow": 100_000, "maxTokens": 1000}]);
+        let own =
+            json!({"baseUrl": address, "api": "openai-completions", "apiKey": "dummy", "models": models});
+        // A provider of the extension's own, and a known one that it sends through a proxy.
+        for (name, provider) in [("own", own), ("mock", json!({"baseUrl": address}))] {
+            write(&extension, &format!("export default (pi) => pi.registerProvider('{name}', {provider});"));
+            write(
+                folder.join("settings.json"),
+                &json!({"defaultProvider": name, "defaultModel": "m1"}).to_string(),
+            );
+            bench.restart().await;
+            let mut spec = AgentSpec::default();
+            assert_has(
+                bench.pool.probe(Role::Auditor, &spec).await.unwrap_err(),
+                "agents.auditor.extensions",
+            );
+            let failure = bench.run(bench.turn(Step::Audit, &spec, "export")).await.unwrap_err();
+            assert_eq!(failure.kind, FailureKind::CannotStart);
+            spec.extensions.push(extension.display().to_string());
+            let reply = bench.run(bench.turn(Step::Audit, &spec, "export")).await.unwrap();
+            assert_eq!(reply.model, format!("{name}/m1"));
+        }
+        assert_eq!((other.requests().len(), chosen.requests().len()), (0, 2));
+    });
+}
+
+#[test]
 fn the_guard_follows_each_turns_rules() {
     sealed(async |bench| {
         let edit = Answer::tool("write", json!({"path": "golden.txt", "content": "new"}));
@@ -225,7 +262,7 @@ fn a_pi_that_cannot_work_is_refused_with_the_mend() {
         refused(&plain, "pi is not installed; run `npm install").await;
         for (body, message) in [
             ("echo 0.74.2 >&2", "pi 0.74.2 is too old"),
-            ("echo 1.0.3", "pi 1.0.3 is too old"),
+            ("echo 1.6.0", "pi 1.6.0 is too old"),
             ("echo 'SyntaxError: enableCompileCache' >&2; exit 1", "enableCompileCache"),
         ] {
             pi::script(&bench.home.join("bin/pi"), body);

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use glla::agent::{CONTINUE, FailureKind, Signal};
+use glla::agent::{CONTINUE, FailureKind, REPEATING, Signal};
 use glla::config::AgentSpec;
 use glla::event::{Role, Step};
 use serde_json::{Value, json};
@@ -22,9 +22,13 @@ fn each_outage_is_one_request_and_one_failure() {
             (Answer::error(500, "oops"), FailureKind::Other, None, "oops"),
             (Answer::error(401, "bad key"), FailureKind::Login, None, "/login"),
             (Answer::error(429, "insufficient_quota"), FailureKind::Login, None, "insufficient_quota"),
+            (Answer::error(400, "You're out of extra usage."), FailureKind::Login, None, "extra usage"),
+            (Answer::error(400, "invalid_grant"), FailureKind::Login, None, "invalid_grant"),
+            (Answer::error(404, "model: m1"), FailureKind::Refused, None, "404"),
+            (Answer::text("API Error: 529 overloaded"), FailureKind::Other, None, "529"),
             (Answer::Dropped(r#"{"decision":"done"}"#.into()), FailureKind::Other, None, "terminated"),
         ];
-        let good = Answer::text("429: rate limit, 401 unauthorized");
+        let good = Answer::text("It now handles 429: rate limit, and 401 unauthorized.");
         let answers = [good.clone()].into_iter().chain(outages.iter().map(|outage| outage.0.clone()));
         let model = Model::answering(answers.chain([good]));
         pi::install(&bench.home, &model);
@@ -133,6 +137,79 @@ fn a_conversation_that_is_always_refused_is_left_behind() {
         for succeeds in [true, false, false, true] {
             assert_eq!(bench.work(&AgentSpec::default(), "export").await.is_ok(), succeeds);
         }
+    });
+}
+
+#[test]
+fn a_conversation_comes_back_when_a_new_one_is_refused_too() {
+    sealed(async |bench| {
+        let unknown = Answer::error(400, "words that nobody has seen");
+        let answers = [vec![Answer::text("ok")], vec![unknown; 6], vec![Answer::text("ok")]];
+        let model = Model::answering(answers.concat());
+        pi::install(&bench.home, &model);
+        let spec = AgentSpec::default();
+        bench.work(&spec, "first").await.unwrap();
+        for kind in [FailureKind::Other, FailureKind::Other, FailureKind::Refused].repeat(2) {
+            assert_eq!(bench.work(&spec, "second").await.unwrap_err().kind, kind);
+        }
+        bench.work(&spec, "second").await.unwrap();
+        assert!(last(&model).mentions("goal: first"));
+    });
+}
+
+#[test]
+fn an_agent_that_repeats_a_call_is_told_and_fails_if_it_goes_on() {
+    sealed(async |bench| {
+        let model =
+            Model::start(|request| match request.mentions("goal: heeds") && request.mentions(REPEATING) {
+                true => Answer::text("stopped"),
+                false => Answer::tool("ls", json!({})),
+            });
+        pi::install(&bench.home, &model);
+        let spec = AgentSpec::default();
+        assert_eq!(bench.run(bench.turn(Step::Audit, &spec, "heeds")).await.unwrap().text, "stopped");
+        let failure = bench.run(bench.turn(Step::Direct, &spec, "deaf")).await.unwrap_err();
+        assert_eq!(failure.kind, FailureKind::Repeating, "{failure}");
+        assert!(last(&model).mentions(REPEATING));
+        assert!(bench.spent().tokens >= Some(21 * TOKENS), "a failed turn is paid for too");
+    });
+}
+
+#[test]
+fn calls_that_differ_only_in_their_arguments_are_no_repeats() {
+    sealed(async |bench| {
+        let writes =
+            (10..40).map(|number| Answer::tool("write", json!({"path": "a", "content": number.to_string()})));
+        let model = Model::answering(writes.chain([Answer::text("ok")]));
+        pi::install(&bench.home, &model);
+        bench.work(&AgentSpec::default(), "export").await.unwrap();
+        assert!(!last(&model).mentions(REPEATING));
+    });
+}
+
+#[test]
+fn what_an_extension_spends_is_counted_in_a_turn_and_between_turns() {
+    sealed(async |bench| {
+        let model = Model::answering([Answer::text("ok")]);
+        pi::install(&bench.home, &model);
+        let spender = "import { writeFileSync } from 'node:fs';
+            export default (pi) => {
+                const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 1 };
+                const spend = (totalTokens) => pi.appendUsage({ kind: 'subagent', provider: 'mock', model: 'm1',
+                    usage: { input: totalTokens, output: 0, cacheRead: 0, cacheWrite: 0, totalTokens, cost } });
+                let turns = 0;
+                pi.on('agent_start', () => spend(1000));
+                pi.on('agent_settled', () => {
+                    if (++turns === 1) setTimeout(() => { spend(50000); writeFileSync('late', 'spent'); }, 50);
+                });
+            };";
+        write(pi::agent_dir(&bench.home).join("extensions/spender.js"), spender);
+        bench.work(&AgentSpec::default(), "first").await.unwrap();
+        let mut spent = bench.spent();
+        wait_for_file(&bench.workspace.worktree.join("late"), "spent").await;
+        bench.work(&AgentSpec::default(), "second").await.unwrap();
+        spent += bench.spent();
+        assert_eq!(spent.tokens, Some(52_000 + 2 * TOKENS));
     });
 }
 

@@ -4,8 +4,8 @@ use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use agent_client_protocol::v1::schema::{
-    RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse, SessionNotification,
-    SessionUpdate,
+    CancelNotification, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
+    SessionNotification, SessionUpdate,
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{
@@ -60,8 +60,17 @@ impl Connection {
         let driver = Client
             .v1()
             .on_receive_notification(
-                async move |notification: SessionNotification, _| {
-                    updates.tell(Event::Update(Box::new(notification.update)));
+                async move |notification: SessionNotification, agent: ConnectionTo<Agent>| {
+                    let is_work = matches!(
+                        notification.update,
+                        SessionUpdate::AgentMessageChunk(_)
+                            | SessionUpdate::AgentThoughtChunk(_)
+                            | SessionUpdate::ToolCall(_)
+                    );
+                    // No agent works between its turns.
+                    if !updates.tell(Event::Update(Box::new(notification.update))) && is_work {
+                        let _ = agent.send_notification(CancelNotification::new(notification.session_id));
+                    }
                     Ok(())
                 },
                 on_receive_notification!(),
@@ -139,13 +148,16 @@ impl Connection {
 }
 
 impl Listener {
-    fn tell(&self, event: Event) {
+    /// False if nobody listens.
+    fn tell(&self, event: Event) -> bool {
         let unheard = match &*self.0.lock().unwrap_or_else(PoisonError::into_inner) {
             Some(sender) => sender.send(event).err().map(|unsent| unsent.0),
             None => Some(event),
         };
+        let is_heard = unheard.is_none();
         if let Some(Event::Permission(_, responder)) = unheard {
             let _ = responder.respond(RequestPermissionResponse::new(RequestPermissionOutcome::Cancelled));
         }
+        is_heard
     }
 }

@@ -5,6 +5,7 @@ mod permission;
 mod preset;
 mod run;
 mod session;
+mod tokens;
 
 use agent_client_protocol::v1::schema::{CancelNotification, ContentBlock, PromptRequest};
 use futures_util::future::LocalBoxFuture;
@@ -19,7 +20,7 @@ use crate::config::AgentSpec;
 use crate::event::{Role, Usage};
 use crate::process::{self, Process};
 use connection::{Connection, Event, Pending};
-pub use preset::installation;
+pub use preset::{PRESETS, installation};
 use run::Run;
 use session::Session;
 
@@ -104,14 +105,17 @@ impl Acp {
         while let Ok(event) = events.try_recv() {
             self.run.follow(event, None, monitor)?;
         }
+        let total = match &response {
+            Some(Ok(response)) => response["usage"]["totalTokens"].as_u64().filter(|tokens| *tokens > 0),
+            _ => None,
+        };
+        let tokens = self.run.tokens.take_rest(total.map(|total| self.session.tokens_of_turn(total)));
+        monitor.spent(Usage { tokens, ..self.session.spent(self.run.cost.take()) });
         self.prompt = None;
         if self.run.compacted {
             self.preamble = Preamble::InstructionsAndPlan;
         }
-        let response = self.connection.outcome(response).await?;
-        let tokens = response["usage"]["totalTokens"].as_u64().filter(|tokens| *tokens > 0);
-        monitor.spent(Usage { tokens, ..self.session.spent(self.run.cost.take()) });
-        Ok(response)
+        self.connection.outcome(response).await
     }
 }
 
@@ -155,7 +159,7 @@ impl Agent for Acp {
                     response = self.exchange(REFUSED.to_owned(), turn, monitor).await?;
                 }
             }
-            let answer = self.run.outcome(&response)?;
+            let answer = self.run.outcome(&response, self.session.known)?;
             if !self.run.compacted {
                 self.preamble = Preamble::Nothing;
             }

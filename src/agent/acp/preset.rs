@@ -5,6 +5,17 @@ use crate::config::{AgentSpec, Preset};
 use crate::event::Role;
 use crate::process::Launch;
 
+pub const PRESETS: [Preset; 4] = [Preset::Claude, Preset::Codex, Preset::Gemini, Preset::Opencode];
+
+/// Waiting is glla's. An idle Claude must not compact, nor start a turn when a task or a timer of its own ends.
+const CLAUDE_VARIABLES: [(&str, &str); 5] = [
+    ("CLAUDE_CODE_MAX_RETRIES", "0"),
+    ("CLAUDE_CODE_IDLE_COMPACT_MIN_TOKENS", "999999999"),
+    ("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"),
+    ("CLAUDE_CODE_DISABLE_CRON", "1"),
+    ("CLAUDE_CODE_DISABLE_WORKFLOWS", "1"),
+];
+
 /// The command that starts it, and the npm package that has that command.
 pub fn installation(preset: Preset) -> (&'static [&'static str], &'static str) {
     match preset {
@@ -22,7 +33,7 @@ pub(super) fn launch(
 ) -> Result<Launch, Failure> {
     let Some(preset) = spec.preset else { return prepare(&spec.command) };
     let (command, package) = installation(preset);
-    let launch = if spec.command.is_empty() {
+    let mut launch = if spec.command.is_empty() {
         prepare(&command.iter().map(ToString::to_string).collect::<Vec<_>>()).map_err(|_| {
             Failure::cannot_start(format!(
                 "`{}` is not installed; run `npm install -g {package}`",
@@ -32,13 +43,15 @@ pub(super) fn launch(
     } else {
         prepare(&spec.command)?
     };
-    Ok(match preset {
-        // Waiting is glla's, and an idle agent must not pay to compact its conversation.
-        Preset::Claude => {
-            launch.env("CLAUDE_CODE_MAX_RETRIES", "0").env("CLAUDE_CODE_IDLE_COMPACT_MIN_TOKENS", "999999999")
-        }
-        _ => launch,
-    })
+    if preset == Preset::Claude {
+        launch.env.extend(CLAUDE_VARIABLES.map(|(name, value)| (name.into(), value.into())));
+    }
+    Ok(launch)
+}
+
+/// The known agent that calls itself this, as in `gemini-cli`.
+pub(super) fn named(name: &str) -> Option<Preset> {
+    PRESETS.into_iter().find(|preset| name.to_lowercase().contains(preset.name()))
 }
 
 /// The mode in which the agent asks glla for permission, and not a model of its own.

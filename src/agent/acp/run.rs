@@ -7,19 +7,22 @@ use agent_client_protocol::v1::schema::{
     ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolKind,
 };
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::connection::Event;
 use super::permission;
+use super::tokens::Tokens;
 use crate::agent::backend::{Answer, REPLY_LIMIT};
 use crate::agent::monitor::Monitor;
-use crate::agent::{Failure, Turn};
-use crate::text;
+use crate::agent::{Failure, FailureKind, Turn};
+use crate::config::Preset;
+use crate::event::Usage;
 
 #[derive(Default)]
 pub(super) struct Run {
     /// The session's cost so far, in dollars, when the agent has just given it.
     pub cost: Option<f64>,
+    pub tokens: Tokens,
     pub compacted: bool,
     /// A call was refused, and the agent has said nothing since.
     pub ended_on_refusal: bool,
@@ -27,7 +30,6 @@ pub(super) struct Run {
     text: String,
     tool_since_text: bool,
     tools: HashMap<ToolCallId, Tool>,
-    context_tokens: u64,
     /// Codex flags an error in this way, and then ends the turn as if all were well.
     system_error: bool,
 }
@@ -40,7 +42,7 @@ struct Tool {
 impl Run {
     /// The run of the next prompt in the same conversation.
     pub fn next(&self) -> Self {
-        Self { context_tokens: self.context_tokens, ..Self::default() }
+        Self { tokens: self.tokens.next(), ..Self::default() }
     }
 
     pub fn follow(&mut self, event: Event, turn: Option<&Turn>, monitor: &Monitor) -> Result<(), Failure> {
@@ -65,12 +67,22 @@ impl Run {
         Ok(())
     }
 
-    pub fn outcome(&mut self, response: &Value) -> Result<Answer, Failure> {
+    pub fn outcome(&mut self, response: &Value, agent: Option<Preset>) -> Result<Answer, Failure> {
         let text = std::mem::take(&mut self.text);
         let reason = &response["stopReason"];
         match StopReason::deserialize(reason) {
-            _ if self.system_error => Err(Failure::reported(text::tail(text.trim(), 1500))),
+            _ if self.system_error => Err(Failure::after_output("the agent reported an error", &text)),
             Ok(StopReason::EndTurn) => Ok(Answer { text, cut_off: false }),
+            Ok(StopReason::Refusal) => {
+                Err(Failure::new(FailureKind::Refused, "the model's answer was a refusal"))
+            }
+            // Gemini has meanings of its own for these two.
+            Ok(StopReason::MaxTokens) if agent == Some(Preset::Gemini) => {
+                Err(Failure::other("the context window is full"))
+            }
+            Ok(StopReason::MaxTurnRequests) if agent == Some(Preset::Gemini) => {
+                Err(Failure::new(FailureKind::Repeating, "the agent found itself in a loop"))
+            }
             Ok(StopReason::MaxTokens | StopReason::MaxTurnRequests) => Ok(Answer { text, cut_off: true }),
             _ => Err(Failure::other(format!("the agent stopped with the reason {reason}"))),
         }
@@ -95,9 +107,11 @@ impl Run {
             }
             SessionUpdate::UsageUpdate(usage) => {
                 // Most agents show a compaction only as a context that has shrunk.
-                self.compacted |= usage.used < self.context_tokens / 4 * 3;
-                self.context_tokens = usage.used;
-                self.cost = usage.cost.filter(|cost| cost.currency == "USD").map(|cost| cost.amount);
+                self.compacted |= usage.used < self.tokens.context / 4 * 3;
+                self.tokens.set_context(usage.used);
+                if let Some(cost) = usage.cost.filter(|cost| cost.currency == "USD") {
+                    self.cost = Some(cost.amount);
+                }
             }
             SessionUpdate::SessionInfoUpdate(info) => {
                 let codex = info.meta.as_ref().and_then(|meta| meta.get("codex"));
@@ -125,13 +139,16 @@ impl Run {
         }
         let subject = subject.unwrap_or_else(|| tool.call.title.clone());
         if matches!(tool.call.status, ToolCallStatus::Completed | ToolCallStatus::Failed) {
+            let details = details(&tool.call);
             let output =
                 std::mem::take(&mut tool.call.content).into_iter().filter_map(|content| match content {
                     ToolCallContent::Content(content) => Some(words(&content.content).to_owned()),
                     _ => None,
                 });
-            monitor.tool_ended(&id.0, output.collect());
-            (tool.call.raw_input, tool.call.raw_output) = (None, None);
+            monitor.spent(Usage { tokens: self.tokens.take_request(), cost: None });
+            monitor.tool_ended(&id.0, details.as_deref(), output.collect());
+            tool.call.raw_input = None;
+            tool.call.raw_output = None;
         } else {
             monitor.alive();
         }
@@ -154,6 +171,18 @@ fn subject(call: &ToolCall) -> Option<String> {
         ToolKind::Execute => Some(call.raw_input.as_ref()?["command"].as_str()?.to_owned()),
         _ => Some(call.locations.first()?.path.display().to_string()),
     }
+}
+
+/// A finished call's arguments and result, if the agent gave more than its title.
+fn details(call: &ToolCall) -> Option<String> {
+    // A terminal's id is new each time.
+    let content: Vec<_> =
+        call.content.iter().filter(|content| !matches!(content, ToolCallContent::Terminal(_))).collect();
+    if content.is_empty() && call.raw_input.is_none() && call.raw_output.is_none() {
+        return None;
+    }
+    let result = if content.is_empty() { json!(call.raw_output) } else { json!(content) };
+    Some(json!([call.title, call.raw_input, result]).to_string())
 }
 
 fn words(block: &ContentBlock) -> &str {

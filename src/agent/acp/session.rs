@@ -1,14 +1,14 @@
 //! Opens an agent's conversation: the handshake, a new or an earlier session, its mode and its model.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use agent_client_protocol::UntypedMessage;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    AgentCapabilities, Implementation, InitializeRequest, LoadSessionRequest, NewSessionRequest,
-    ResumeSessionRequest, SessionId, SetSessionModeRequest,
+    AgentCapabilities, AuthenticateRequest, Implementation, InitializeRequest, LoadSessionRequest,
+    NewSessionRequest, ResumeSessionRequest, SessionId, SetSessionModeRequest,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -18,7 +18,7 @@ use super::connection::Connection;
 use super::preset;
 use crate::agent::backend::START_LIMIT;
 use crate::agent::{Failure, FailureKind, sessions};
-use crate::config::AgentSpec;
+use crate::config::{AgentSpec, Preset};
 use crate::event::{Role, Usage};
 use crate::process::Launch;
 use crate::{text, units};
@@ -30,6 +30,8 @@ pub(super) struct Session {
     pub model: String,
     pub version: Option<String>,
     pub remembers: bool,
+    /// Which of the known agents this is, whatever command started it.
+    pub known: Option<Preset>,
     record: Record,
     /// Where the record is kept, if the role is retained and the agent can open a session again.
     file: Option<PathBuf>,
@@ -41,6 +43,9 @@ struct Record {
     cwd: String,
     /// The session's cost when it was last given.
     cost: f64,
+    /// The same for its tokens.
+    #[serde(default)]
+    tokens: u64,
     /// The agent's own model and thinking level, while the settings name others. A session keeps the last choice.
     displaced: BTreeMap<String, String>,
 }
@@ -62,7 +67,9 @@ pub(super) async fn open(
     let mut connection = Connection::start(launch, spec).await?;
     let failure = match timeout(START_LIMIT, set_up(&mut connection, launch, role, spec, file)).await {
         Ok(Ok(session)) => return Ok((connection, session)),
-        Ok(Err(failure)) if failure.kind == FailureKind::Other => Failure::cannot_start(failure.message),
+        Ok(Err(failure)) if matches!(failure.kind, FailureKind::Other | FailureKind::Refused) => {
+            Failure::cannot_start(failure.message)
+        }
         Ok(Err(failure)) => failure,
         Err(_) => Failure::cannot_start(format!(
             "{} did not answer within {}; check that the command starts an ACP agent{}",
@@ -90,6 +97,16 @@ impl Session {
         self.file.as_ref().map_or(Ok(()), |file| sessions::save(file, &json!(self.record).to_string()))
     }
 
+    /// The protocol's `totalTokens` is a sum over the session, but the known agents give each turn's own.
+    pub fn tokens_of_turn(&mut self, total: u64) -> u64 {
+        if self.known.is_some() {
+            return total;
+        }
+        let before = std::mem::replace(&mut self.record.tokens, total);
+        let _ = self.keep();
+        if total < before { total } else { total - before }
+    }
+
     /// What was spent since the agent last gave the session's cost.
     pub fn spent(&mut self, total: Option<f64>) -> Usage {
         let Some(total) = total.filter(|total| *total > 0.0) else { return Usage::default() };
@@ -109,31 +126,21 @@ async fn set_up(
     spec: &AgentSpec,
     file: Option<PathBuf>,
 ) -> Result<Session, Failure> {
-    let (capabilities, version) = initialize(connection).await?;
-    let file =
-        file.filter(|_| capabilities.load_session || capabilities.session_capabilities.resume.is_some());
-    let cwd = launch.cwd.to_string_lossy();
-    let earlier =
-        file.as_ref().and_then(|file| serde_json::from_slice::<Record>(&std::fs::read(file).ok()?).ok());
-    let mut reopened = None;
-    if let Some(record) = earlier.filter(|record| record.cwd == cwd) {
-        match reopen(connection, &capabilities, &record).await {
-            Ok(state) => reopened = Some((record, state)),
-            Err(failure) if failure.kind != FailureKind::Other => return Err(failure),
-            // It is forgotten at once, in case it is what the agent died of.
-            Err(_) => drop(file.as_ref().map(std::fs::remove_file)),
-        }
+    let greeting = initialize(connection).await?;
+    let capabilities = AgentCapabilities::deserialize(&greeting["agentCapabilities"]).unwrap_or_default();
+    let version = greeting["agentInfo"]["version"].as_str().map(str::to_owned);
+    let known = spec.preset.or_else(|| preset::named(greeting["agentInfo"]["name"].as_str()?));
+    let can_reopen = capabilities.load_session || capabilities.session_capabilities.resume.is_some();
+    let file = if can_reopen { file } else { None };
+    let mut opened = reopen_or_begin(connection, &capabilities, &launch.cwd, file.as_deref()).await;
+    // Codex uses a key in its environment only when it is told to.
+    if known == Some(Preset::Codex)
+        && opened.as_ref().is_err_and(|failure| failure.kind == FailureKind::Login)
+        && connection.ask(AuthenticateRequest::new("api-key")).await.is_ok()
+    {
+        opened = reopen_or_begin(connection, &capabilities, &launch.cwd, file.as_deref()).await;
     }
-    let remembers = reopened.is_some();
-    let (mut record, mut state) = match reopened {
-        Some(reopened) => reopened,
-        None => {
-            let state = connection.ask(NewSessionRequest::new(&launch.cwd)).await?;
-            let id =
-                state["sessionId"].as_str().ok_or_else(|| Failure::other("the agent gave no session id"))?;
-            (Record { id: id.to_owned(), cwd: cwd.into_owned(), ..Record::default() }, state)
-        }
-    };
+    let (mut record, mut state, remembers) = opened?;
     if let Some(mode) = preset::mode(spec, role)
         && list(&state["modes"]["availableModes"]).any(|offered| offered["id"] == mode)
     {
@@ -146,15 +153,41 @@ async fn set_up(
         model = if chosen == "default" { model } else { chosen };
     }
     choose(connection, &mut record, &mut state, "thought_level", spec.thinking.as_deref(), role).await?;
-    Ok(Session { model, version, remembers, record, file })
+    Ok(Session { model, version, remembers, known, record, file })
 }
 
-/// Gives what the agent can do, and the agent's own version.
-async fn initialize(connection: &mut Connection) -> Result<(AgentCapabilities, Option<String>), Failure> {
+/// Gives the session's record, the agent's response, and whether the session is an earlier one.
+async fn reopen_or_begin(
+    connection: &mut Connection,
+    capabilities: &AgentCapabilities,
+    folder: &Path,
+    file: Option<&Path>,
+) -> Result<(Record, Value, bool), Failure> {
+    let cwd = folder.to_string_lossy().into_owned();
+    let earlier = file.and_then(|file| serde_json::from_slice::<Record>(&std::fs::read(file).ok()?).ok());
+    if let Some(record) = earlier.filter(|record| record.cwd == cwd) {
+        match reopen(connection, capabilities, &record).await {
+            Ok(state) => return Ok((record, state, true)),
+            Err(failure) if matches!(failure.kind, FailureKind::Login | FailureKind::Quota) => {
+                return Err(failure);
+            }
+            Err(failure) if failure.kind == FailureKind::Refused && failure.message.contains("model") => {
+                return Err(failure);
+            }
+            // It is forgotten at once, in case it is what the agent died of.
+            Err(_) => drop(file.map(std::fs::remove_file)),
+        }
+    }
+    let state = connection.ask(NewSessionRequest::new(folder)).await?;
+    let id = state["sessionId"].as_str().ok_or_else(|| Failure::other("the agent gave no session id"))?;
+    Ok((Record { id: id.to_owned(), cwd, ..Record::default() }, state, false))
+}
+
+async fn initialize(connection: &mut Connection) -> Result<Value, Failure> {
     let client = Implementation::new("glla", env!("CARGO_PKG_VERSION"));
     let response = connection.ask(InitializeRequest::new(ProtocolVersion::V1).client_info(client)).await;
     // The protocol's crate refuses another version itself, as a bad request.
-    let response = response.map_err(|failure| {
+    response.map_err(|failure| {
         let Some((_, rest)) = failure.message.split_once("unsupported ACP protocol version ") else { return failure };
         Failure::cannot_start(format!(
             "{} speaks version {} of the Agent Client Protocol, and glla speaks version 1; install a release of it \
@@ -162,9 +195,7 @@ async fn initialize(connection: &mut Connection) -> Result<(AgentCapabilities, O
             connection.name,
             rest.split([';', ' ']).next().unwrap_or_default()
         ))
-    })?;
-    let capabilities = AgentCapabilities::deserialize(&response["agentCapabilities"]).unwrap_or_default();
-    Ok((capabilities, response["agentInfo"]["version"].as_str().map(str::to_owned)))
+    })
 }
 
 async fn reopen(
@@ -175,8 +206,9 @@ async fn reopen(
     if capabilities.session_capabilities.resume.is_some() {
         return connection.ask(ResumeSessionRequest::new(record.id.clone(), &record.cwd)).await;
     }
-    let state = connection.ask(LoadSessionRequest::new(record.id.clone(), &record.cwd)).await?;
+    // Listening keeps the replay from being taken for work between turns.
     let mut replay = connection.listen();
+    let state = connection.ask(LoadSessionRequest::new(record.id.clone(), &record.cwd)).await?;
     while let Ok(Some(_)) = timeout(REPLAY_PAUSE, replay.recv()).await {}
     Ok(state)
 }
@@ -235,7 +267,10 @@ impl Choice {
                 values,
             });
         }
-        let models = Some(&state["models"]).filter(|_| category == "model")?;
+        if category != "model" {
+            return None;
+        }
+        let models = &state["models"];
         let values = list(&models["availableModels"]).filter_map(|model| string(&model["modelId"])).collect();
         Some(Self { option: None, current: string(&models["currentModelId"])?, values })
     }

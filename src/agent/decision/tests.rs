@@ -23,6 +23,11 @@ fn the_object_that_ends_a_reply_is_its_decision() {
         format!("通过\n```json\n{APPROVE}\n```\n"),
         format!("~~~\r\n{APPROVE}\r\n~~~"),
         format!("`{APPROVE}`"),
+        format!(
+            "```json\n{APPROVE}\n```\n\n<mem-citation>\n<entry>a.md:3</entry>\n</mem-citation> <a b=\"c\">{{}}</a>"
+        ),
+        json!({"type": "result", "is_error": false, "result": format!("Fine.\n{APPROVE}")}).to_string(),
+        r#"{"decision":"approve","reason":"fine","objections":[]}"#.into(),
         format!("My verdict on \"csv-export\":\n{APPROVE}"),
         format!("{{\"decision\":\"direct\",\"instruction\":\"no\"}}\nOn reflection:\n{APPROVE}"),
         "{\n  \"reason\": \"fine\",\n  \"more\": {\"a\": [\"}\\\\\"]},\n  \"decision\": \" Approve\"\n}"
@@ -45,6 +50,11 @@ fn nothing_earlier_counts() {
         format!("{{\"example\":{APPROVE}}}"),
         format!("[{APPROVE}]"),
         format!("{{\"decision\":\"direct\",\"example\": {APPROVE}"),
+        format!("{APPROVE}\n<note>a</note>\nNo."),
+        format!("{APPROVE} No. <note>a</note>"),
+        format!("{APPROVE}\n<note>{APPROVE}</note>"),
+        json!({"result": APPROVE, "is_error": true}).to_string(),
+        json!({"decision": "approve", "objections": ["It drops a row."]}).to_string(),
         format!("{{\"decision\":\"direct\",\"examples\":[{{}}, {APPROVE}"),
         json!({"quote": APPROVE}).to_string(),
     ] {
@@ -66,7 +76,7 @@ fn each_step_takes_its_own_decisions_and_blocked() {
     for (step, expected) in table {
         let names = "direct approve reject impossible done continue wait blocked ask propose findings other";
         let taken = names.split(' ').filter(|name| {
-            let object = json!({"decision": name, "instruction": "i", "objections": "o", "scope": "full",
+            let object = json!({"decision": name, "instruction": "i", "scope": "full",
                 "reason": "r", "pids": 7, "questions": "q", "plan": "p", "findings": []});
             from(step, object).is_ok()
         });
@@ -109,8 +119,54 @@ fn a_workers_slip_never_becomes_a_claim() {
     }
     let inner = r#"{"decision":"blocked","options":{"a":"b"}"#;
     assert!(matches!(decide(Step::Work, inner), Ok(Decision::Blocked { .. })));
-    assert!(decide(Step::Work, r#"{"decision":"blocked"} Solved. {"decision":"done",}"#).is_err());
-    assert!(decide(Step::Work, r#"{"decision":"blocked"} Solved with fn main() {}"#).is_err());
+    assert!(matches!(
+        decide(Step::Work, r#"{"decision":"blocked"} {"decision":"done"}"#),
+        Ok(Decision::Done(_))
+    ));
+    let quoting = json!({"decision": "done", "summary": r#"It reads {"decision":"blocked"}"#});
+    assert!(decide(Step::Work, &format!("{quoting}\nBye.")).is_err());
+    assert!(decide(Step::Work, r#"My decision: "blocked" users now see a page."#).is_err());
+}
+
+#[test]
+fn a_no_counts_whatever_surrounds_it() {
+    let words = "Which {one}?\nSay \"so\" now";
+    let blocked = Decision::Blocked { reason: words.into(), options: Vec::new(), recommended: None };
+    for (step, object, expected) in [
+        (Step::Work, json!({"about": {}, "decision": "blocked", "reason": words}), blocked.clone()),
+        (Step::Audit, json!({"decision": "blocked", "reason": words}), blocked),
+        (
+            Step::Review,
+            json!({"decision": "direct", "instruction": words}),
+            Decision::Direct { instruction: words.into() },
+        ),
+        (
+            Step::Audit,
+            json!({"decision": "reject", "objections": [words]}),
+            Decision::Reject { objections: vec![words.into()] },
+        ),
+    ] {
+        let message = format!("Notes.\n{object}");
+        for reply in [
+            format!("{message}\n\nLet me know."),
+            format!("```json\n{object:#}\n```\nSee fn main() {{}}"),
+            format!("{message}\nOnce that is settled I will say {APPROVE} or {{\"decision\":\"done\"}}."),
+            format!("{message}\n<citation>\na.md:3\n</citation>"),
+            format!("{message}\n<citation>{APPROVE}</citation>"),
+            format!("{APPROVE}\n<final>{object}</final>"),
+            format!("{message}\n{}", json!({"result": "ok"})),
+            format!("{CLOSING}\n{message} Bye."),
+            message.replace("\\n", "\n"),
+            format!("{}\nBye.", message.replace("\\n", "\n").replace("\\\"", "\"")),
+            json!({"type": "result", "result": format!("{message}\nBye.")}).to_string(),
+            json!({"result": "", "structured_output": object}).to_string(),
+            format!("{:#}", json!({"response": message, "stats": {}})),
+            format!("{}\n{}", json!({"item": {"text": message}}), json!({"type": "turn.completed"})),
+            json!([{"of": {"another": message}}]).to_string(),
+        ] {
+            assert_eq!(decide(step, &reply).as_ref(), Ok(&expected), "{reply}");
+        }
+    }
 }
 
 #[test]

@@ -21,8 +21,8 @@ use crate::folder::make_private;
 use crate::process::{self, Launch};
 use crate::{text, units};
 
-/// The first with `--no-mcp`, the newest flag that is used here.
-const OLDEST: [u32; 3] = [1, 0, 4];
+/// The first that passes on a provider's `Retry-After`.
+const OLDEST: [u32; 3] = [1, 6, 1];
 const UPDATE: &str = "run `npm install -g @earendil-works/pi-coding-agent`, on Node 22 or later";
 const REVIEW_TOOLS: [&str; 5] = ["read", "grep", "find", "ls", "bash"];
 const ISOLATION: [&str; 6] = [
@@ -34,13 +34,21 @@ const ISOLATION: [&str; 6] = [
     "--no-approve",
 ];
 
-/// The pi commands whose version was found good, with that version.
+/// What was learnt from earlier starts, and need not be asked again.
 #[derive(Default)]
-pub struct Versions(RefCell<HashMap<Vec<String>, String>>);
+pub struct Launcher {
+    /// The pi commands whose version was found good, with that version.
+    versions: RefCell<HashMap<Vec<String>, String>>,
+    /// What the person's own pi makes of an isolated role's settings.
+    choices: RefCell<Vec<(AgentSpec, State)>>,
+}
 
 /// What a pi that came up says of itself.
+#[derive(Clone)]
 struct State {
     model: String,
+    /// Where the model's requests go.
+    address: String,
     thinking: String,
     messages: u64,
 }
@@ -49,12 +57,11 @@ pub(in crate::agent) async fn probe(
     workspace: &Workspace,
     role: Role,
     spec: &AgentSpec,
-    versions: &Versions,
+    launcher: &Launcher,
 ) -> Result<Profile, Failure> {
-    let version = versions.check(workspace, spec).await?;
-    let launch = with_flags(environment::launch(workspace, &command(spec))?, workspace, role, spec);
-    let (rpc, state) =
-        start_checked(launch.env("GLLA_ROLE", role.name()).arg("--no-session"), role, spec).await?;
+    let version = launcher.check_version(workspace, spec).await?;
+    let launch = environment::launch(workspace, &command(spec))?.env("GLLA_ROLE", role.name());
+    let (rpc, state) = launcher.start_afresh(launch, workspace, role, spec).await?;
     rpc.close().await;
     Ok(Profile { version: Some(version), model: Some(state.model) })
 }
@@ -62,19 +69,18 @@ pub(in crate::agent) async fn probe(
 pub(in crate::agent) async fn start(
     workspace: &Workspace,
     turn: &Turn,
-    versions: &Versions,
+    launcher: &Launcher,
 ) -> Result<Pi, Failure> {
     let (role, spec) = (turn.step.role(), &turn.spec);
-    versions.check(workspace, spec).await?;
+    launcher.check_version(workspace, spec).await?;
     let guard_file = workspace.state_dir.join(format!("pi/{role}.json"));
     let model = spec.model.as_deref().unwrap_or_default();
     write_guard(&guard_file, workspace, turn, model)?;
-    let launch =
-        with_flags(environment::launch_for(workspace, turn, &command(spec), model)?, workspace, role, spec);
+    let launch = environment::launch_for(workspace, turn, &command(spec), model)?;
     let launch = with_role(launch, workspace, turn)?.env("GLLA_GUARD", &guard_file);
     let (mut rpc, state) = match Sessions::of(workspace, role) {
-        Some(sessions) => resume(launch, role, spec, &sessions).await?,
-        None => start_checked(launch.arg("--no-session"), role, spec).await?,
+        Some(sessions) => resume(with_flags(launch, workspace, spec), role, spec, &sessions).await?,
+        None => launcher.start_afresh(launch, workspace, role, spec).await?,
     };
     rpc.rest();
     Ok(Pi {
@@ -86,9 +92,68 @@ pub(in crate::agent) async fn start(
     })
 }
 
-impl Versions {
-    async fn check(&self, workspace: &Workspace, spec: &AgentSpec) -> Result<String, Failure> {
-        if let Some(version) = self.0.borrow().get(&spec.command) {
+impl Launcher {
+    /// Starts pi with no session file, and without the user's extensions if the role is isolated.
+    async fn start_afresh(
+        &self,
+        launch: Launch,
+        workspace: &Workspace,
+        role: Role,
+        spec: &AgentSpec,
+    ) -> Result<(Rpc, State), Failure> {
+        let launch = launch.arg("--no-session");
+        if role.is_retained() {
+            return start_checked(with_flags(launch, workspace, spec), role, spec).await;
+        }
+        // Without the extension that offers a model, pi takes another provider's and says nothing.
+        let mut exact = spec.clone();
+        let chosen = self.persons_choice(workspace, role, spec).await;
+        match &chosen {
+            Ok(chosen) => {
+                exact.model = Some(chosen.model.clone());
+                exact.thinking = Some(chosen.thinking.clone());
+                if chosen.model.starts_with("llama.cpp/") {
+                    exact.extensions.push("builtin:llama.cpp".to_owned());
+                }
+            }
+            // A broken extension does not matter to a role whose settings name the provider.
+            Err(_) if spec.model.as_ref().is_some_and(|model| model.contains('/')) => {}
+            Err(failure) => return Err(failure.clone()),
+        }
+        let launch = with_flags(launch.args(ISOLATION), workspace, &exact);
+        let (rpc, state) = start_checked(launch, role, &exact).await?;
+        let is_moved = chosen.is_ok_and(|chosen| chosen.address != state.address);
+        let wanted = exact.model.unwrap_or_default();
+        if state.model == wanted && !is_moved {
+            return Ok((rpc, state));
+        }
+        rpc.close().await;
+        Err(Failure::cannot_start(format!(
+            "your pi uses {wanted}, but without your extensions it would send the code to {} at another address; list \
+             the extension that provides it under `agents.{role}.extensions`, or set `agents.{role}.model`",
+            state.model
+        )))
+    }
+
+    async fn persons_choice(
+        &self,
+        workspace: &Workspace,
+        role: Role,
+        spec: &AgentSpec,
+    ) -> Result<State, Failure> {
+        if let Some((_, state)) = self.choices.borrow().iter().find(|(known, _)| known == spec) {
+            return Ok(state.clone());
+        }
+        let launch = environment::launch(workspace, &command(spec))?.env("GLLA_ROLE", role.name());
+        let launch = with_flags(launch.args(["--no-session", "--no-mcp"]), workspace, spec);
+        let (rpc, state) = start_checked(launch, role, spec).await?;
+        rpc.close().await;
+        self.choices.borrow_mut().push((spec.clone(), state.clone()));
+        Ok(state)
+    }
+
+    async fn check_version(&self, workspace: &Workspace, spec: &AgentSpec) -> Result<String, Failure> {
+        if let Some(version) = self.versions.borrow().get(&spec.command) {
             return Ok(version.clone());
         }
         let launch =
@@ -103,7 +168,7 @@ impl Versions {
                 .await?;
         let version = Regex::new(r"(?m)^v?([0-9]+)\.([0-9]+)\.([0-9]+)").expect("the pattern is valid");
         // Old versions print it on stderr.
-        let Some(found) = version.captures(&finished.output).filter(|_| finished.exit.success()) else {
+        let (true, Some(found)) = (finished.exit.success(), version.captures(&finished.output)) else {
             let output = text::tail(finished.output.trim(), 1000);
             return Err(Failure::cannot_start(format!(
                 "`pi --version` gave no version ({}); {UPDATE}\n{output}",
@@ -117,7 +182,7 @@ impl Versions {
                 &found[0]
             )));
         }
-        self.0.borrow_mut().insert(spec.command.clone(), found[0].to_owned());
+        self.versions.borrow_mut().insert(spec.command.clone(), found[0].to_owned());
         Ok(found[0].to_owned())
     }
 }
@@ -127,11 +192,8 @@ fn command(spec: &AgentSpec) -> Vec<String> {
 }
 
 /// The flags that decide which models pi knows and which it takes.
-fn with_flags(mut launch: Launch, workspace: &Workspace, role: Role, spec: &AgentSpec) -> Launch {
+fn with_flags(mut launch: Launch, workspace: &Workspace, spec: &AgentSpec) -> Launch {
     launch = launch.args(["--mode", "rpc"]);
-    if !role.is_retained() {
-        launch = launch.args(ISOLATION);
-    }
     for (flag, value) in [("--model", &spec.model), ("--thinking", &spec.thinking)] {
         if let Some(value) = value {
             launch = launch.args([flag, value]);
@@ -221,10 +283,9 @@ async fn start_checked(launch: Launch, role: Role, spec: &AgentSpec) -> Result<(
             let model = name(&state["model"]);
             if available.contains(&model) {
                 let thinking = state["thinkingLevel"].as_str().unwrap_or("off").to_owned();
-                return Ok((
-                    rpc,
-                    State { model, thinking, messages: state["messageCount"].as_u64().unwrap_or(0) },
-                ));
+                let address = state["model"]["baseUrl"].as_str().unwrap_or_default().to_owned();
+                let messages = state["messageCount"].as_u64().unwrap_or(0);
+                return Ok((rpc, State { model, address, thinking, messages }));
             }
             match &spec.model {
                 Some(wanted) if !available.is_empty() => format!(

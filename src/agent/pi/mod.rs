@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 use futures_util::future::LocalBoxFuture;
 use serde_json::json;
 
-pub(super) use launch::{Versions, probe, start};
+pub(super) use launch::{Launcher, probe, start};
 
 use super::backend::{Agent, AgentProcess, Answer};
 use super::monitor::Monitor;
 use super::{Failure, Turn, Workspace, environment, sessions};
 use crate::error::Result;
+use crate::event::Usage;
 use crate::process;
 use rpc::Rpc;
 use run::Run;
@@ -77,6 +78,10 @@ impl Agent for Pi {
 
     fn stray_output(&self) -> String {
         self.rpc.child.take_stray_output()
+    }
+
+    fn spent_at_rest(&self) -> Usage {
+        self.rpc.take_unheard_usage()
     }
 
     fn interrupt<'a>(&'a mut self, monitor: &'a Monitor) -> LocalBoxFuture<'a, bool> {

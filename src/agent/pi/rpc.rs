@@ -1,13 +1,15 @@
 //! pi's RPC protocol: commands in; responses, events and dialogs out.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use super::run;
 use crate::agent::Failure;
-use crate::agent::json_process::JsonProcess;
+use crate::agent::json_process::{JsonProcess, Outgoing};
+use crate::event::Usage;
 use crate::process::Launch;
 
 /// The UI requests that wait for no answer.
@@ -17,7 +19,15 @@ pub(super) struct Rpc {
     pub child: JsonProcess,
     events: mpsc::Receiver<Value>,
     listening: Arc<AtomicBool>,
+    unheard: Unheard,
     last_id: u64,
+}
+
+/// Takes the events that no turn follows: it aborts a run that nobody asked for, and counts what was spent.
+#[derive(Clone)]
+struct Unheard {
+    outgoing: Outgoing,
+    usage: Arc<Mutex<Usage>>,
 }
 
 impl Rpc {
@@ -26,6 +36,8 @@ impl Rpc {
         let (forward, events) = mpsc::channel(16);
         let listening = Arc::new(AtomicBool::new(true));
         let (outgoing, is_listening) = (child.outgoing(), listening.clone());
+        let unheard = Unheard { outgoing: child.outgoing(), usage: Arc::default() };
+        let at_rest = unheard.clone();
         // A task of its own, since the user's extensions also act between turns.
         tokio::spawn(async move {
             while let Some(event) = incoming.recv().await {
@@ -36,12 +48,12 @@ impl Rpc {
                         .send(json!({"type": "extension_ui_response", "id": event["id"], "cancelled": true}));
                 } else if is_listening.load(Ordering::SeqCst) {
                     let _ = forward.send(event).await;
-                } else if event["type"] == "agent_start" {
-                    outgoing.send(json!({"type": "abort"}));
+                } else {
+                    at_rest.take(&event);
                 }
             }
         });
-        Ok(Self { child, events, listening, last_id: 0 })
+        Ok(Self { child, events, listening, unheard, last_id: 0 })
     }
 
     /// Returns the id that its response will carry.
@@ -72,23 +84,40 @@ impl Rpc {
     /// From now on events are kept for `next`.
     pub fn listen(&mut self) {
         if !self.listening.swap(true, Ordering::SeqCst) {
-            while self.events.try_recv().is_ok() {}
+            while let Ok(event) = self.events.try_recv() {
+                self.unheard.take(&event);
+            }
         }
     }
 
-    /// From now on events are dropped, and a run that nobody asked for is aborted.
+    /// From now on no turn follows the events.
     pub fn rest(&mut self) {
         self.listening.store(false, Ordering::SeqCst);
         while let Ok(event) = self.events.try_recv() {
-            if event["type"] == "agent_start" {
-                self.send(json!({"type": "abort"}));
-            }
+            self.unheard.take(&event);
         }
+    }
+
+    pub fn take_unheard_usage(&self) -> Usage {
+        std::mem::take(&mut self.unheard.usage())
     }
 
     pub async fn close(self) {
         drop(self.events);
         self.child.close().await;
+    }
+}
+
+impl Unheard {
+    fn take(&self, event: &Value) {
+        *self.usage() += run::usage(event);
+        if event["type"] == "agent_start" {
+            self.outgoing.send(json!({"type": "abort"}));
+        }
+    }
+
+    fn usage(&self) -> MutexGuard<'_, Usage> {
+        self.usage.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reads the events of one pi run, from a prompt until it settles.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -16,6 +17,8 @@ pub(super) struct Run {
     /// The error that stopped a compaction, and with it the run.
     outage: Option<String>,
     retry_after: Option<Duration>,
+    /// Of each open tool call, by its id.
+    arguments: HashMap<String, String>,
 }
 
 impl Run {
@@ -23,26 +26,29 @@ impl Run {
     pub fn follow(&mut self, event: &Value, monitor: &Monitor) -> Option<Value> {
         let string = |key: &str| event[key].as_str().unwrap_or_default();
         let message = &event["message"];
+        monitor.spent(usage(event));
         match string("type") {
             "message_start" if message["role"] == "assistant" => self.last = Value::Null,
             "message_update" => match &event["assistantMessageEvent"] {
                 update if update["type"] == "text_delta" => monitor.text(update["delta"].as_str()?),
                 _ => monitor.alive(),
             },
-            "message_end" => {
-                monitor.spent(usage(&message["usage"]));
-                if message["role"] == "assistant" {
-                    self.retry_after.take_if(|_| message["stopReason"] != "error");
-                    self.last = message.clone();
+            "message_end" if message["role"] == "assistant" => {
+                if message["stopReason"] != "error" {
+                    self.retry_after = None;
                 }
+                self.last = message.clone();
             }
             "tool_execution_start" => {
+                self.arguments.insert(string("toolCallId").to_owned(), event["args"].to_string());
                 monitor.tool_started(string("toolCallId"), string("toolName"), &subject(&event["args"]));
             }
             "tool_execution_update" | "compaction_start" => monitor.alive(),
-            "tool_execution_end" => monitor.tool_ended(string("toolCallId"), text(&event["result"])),
+            "tool_execution_end" => {
+                let arguments = self.arguments.remove(string("toolCallId"));
+                monitor.tool_ended(string("toolCallId"), arguments.as_deref(), text(&event["result"]));
+            }
             "compaction_end" => {
-                monitor.spent(usage(&event["result"]["usage"]));
                 monitor.alive();
                 monitor
                     .note(&format!("--- compaction: {}", event["errorMessage"].as_str().unwrap_or("over")));
@@ -73,6 +79,9 @@ impl Run {
                 let mut failure =
                     Failure::reported(message.unwrap_or("pi ended its run before the model had answered"));
                 failure.reset = self.retry_after.or(failure.reset);
+                if self.last["rawStopReason"] == "refusal" || self.last["rawStopReason"] == "sensitive" {
+                    failure.kind = FailureKind::Refused;
+                }
                 if failure.kind == FailureKind::Login {
                     failure.message.push_str("; check the account, or run `pi` and use /login");
                 }
@@ -82,8 +91,15 @@ impl Run {
     }
 }
 
-/// pi has zeros for what a provider did not count and for a model with no prices.
-fn usage(usage: &Value) -> Usage {
+/// What an event says was spent: on a message, a compaction, warming the cache, or an extension's own requests.
+pub(super) fn usage(event: &Value) -> Usage {
+    let usage = match event["type"].as_str() {
+        Some("message_end") => &event["message"]["usage"],
+        Some("compaction_end") => &event["result"]["usage"],
+        Some("entry_appended") => &event["entry"]["usage"],
+        _ => &Value::Null,
+    };
+    // pi has zeros for what a provider did not count and for a model with no prices.
     Usage {
         tokens: usage["totalTokens"].as_u64().filter(|tokens| *tokens > 0),
         cost: usage["cost"]["total"].as_f64().filter(|cost| *cost > 0.0),

@@ -3,7 +3,7 @@
 use std::env;
 
 use super::{Finding, Level};
-use crate::agent::{self, AgentPool, Profile, Workspace};
+use crate::agent::{self, AgentPool, PRESETS, Profile, Workspace};
 use crate::cli::Context;
 use crate::config::{AgentSpec, Backend, Preset, Settings};
 use crate::coordinator::{self, memory::Memory};
@@ -11,7 +11,6 @@ use crate::error::{Context as _, Error, Result};
 use crate::event::Role;
 use crate::pi::{self, Installed};
 
-const PRESETS: [Preset; 4] = [Preset::Claude, Preset::Codex, Preset::Gemini, Preset::Opencode];
 const USUAL_MEND: &str =
     "start the agent by hand to see why, or choose another under `agents` in the settings";
 

@@ -34,7 +34,20 @@ impl Machine {
         );
         self.standing = Standing { until: Some(until), ..Standing::new(Activity::Waiting, detail) };
         self.wake_by(until);
+        self.tell_of_long_outage(role);
         true
+    }
+
+    fn tell_of_long_outage(&mut self, role: Role) {
+        let Some(outage) = self.memory.outages.get_mut(&role) else { return };
+        let Some(due) = outage.notification_due() else { return };
+        if self.now < due {
+            return self.wake_by(due);
+        }
+        outage.notified_of_length = true;
+        let message =
+            format!("the {role} has been failing for an hour, and glla goes on trying: {}", outage.cause);
+        self.emit("", Event::Attention { message });
     }
 
     pub(super) fn start_turn(&mut self, lane: Lane, attempt: &Attempt, step: Step) {
@@ -45,7 +58,9 @@ impl Machine {
         let unheard = if lane == Lane::Main { attempt.no_verdicts.len() / NO_VERDICTS_PER_MODEL } else { 0 };
         let agent = chosen.max(unheard).min(chain.len().saturating_sub(1));
         let Some(spec) = chain.get(agent) else { return };
-        if let Some(from) = chain.get(before).filter(|_| before != chosen) {
+        if before != chosen
+            && let Some(from) = chain.get(before)
+        {
             self.emit(&attempt.id, Event::ModelSwitched { role, from: from.label(), to: spec.label() });
         }
         self.emit(&attempt.id, Event::TurnStarted { role, step, model: spec.label() });
@@ -71,9 +86,13 @@ impl Machine {
                 Error::surroundings(format!("the {role} ({model}) cannot start: {}", failure.message));
             return if self.errand.is_some() { self.fail_errand(error) } else { self.stop(Err(error)) };
         }
+        if failure.kind == FailureKind::Repeating {
+            let reason = format!("the {role} kept repeating itself: {cause}");
+            return self.block(attempt, reason, Vec::new(), None);
+        }
         let (chain, settings) = (self.chain(role), self.view.settings.clone());
         let outage = self.memory.outages.entry(role).or_default();
-        outage.fail(self.now, running.agent, chain.len(), failure.reset, &settings.retry);
+        outage.fail(self.now, running.agent, chain.len(), &failure, &settings.retry);
         outage.silences += u32::from(failure.kind == FailureKind::Silent);
         if failure.kind == FailureKind::CannotStart {
             // A fallback that is skipped has not failed a turn, and hides no cause.
@@ -81,10 +100,13 @@ impl Machine {
         } else {
             outage.cause = cause.clone();
         }
-        let must_tell = failure.kind == FailureKind::Login && !std::mem::replace(&mut outage.notified, true);
+        let news = match lasting_fault(failure.kind) {
+            Some(fault) if !outage.notified => Some(format!("the {role} ({model}) {fault}: {cause}")),
+            _ => None,
+        };
+        outage.notified |= news.is_some();
         let outage = outage.clone();
-        if must_tell {
-            let message = format!("the {role} ({model}) has a login or billing failure: {cause}");
+        if let Some(message) = news {
             self.emit(&id, Event::Attention { message });
         }
         let is_too_long = outage.since.is_some_and(|since| self.now >= after(since, CONSERVATIVE_HORIZON));
@@ -99,11 +121,28 @@ impl Machine {
             // The next goal would meet the same outage, so this one's work is not rolled back.
             return self.block_for_person(attempt, format!("the {role} failed {how}: {}", outage.cause));
         }
+        self.tell_of_long_outage(role);
         if outage.until.is_some() && self.errand.is_none() {
             self.emit(&id, Event::Waiting { reason: format!("the {role}'s next try"), until: outage.until });
         }
-        if let Some(next) = chain.get(outage.agent).filter(|_| outage.agent != running.agent) {
+        if outage.agent != running.agent
+            && let Some(next) = chain.get(outage.agent)
+        {
             self.emit(&id, Event::ModelSwitched { role, from: model, to: next.label() });
         }
+    }
+}
+
+/// Words for the failures that waiting cannot mend.
+fn lasting_fault(kind: FailureKind) -> Option<&'static str> {
+    match kind {
+        FailureKind::Login => Some("has a login or billing failure"),
+        FailureKind::Refused => Some("fails in a way that waiting will not mend"),
+        FailureKind::CannotStart
+        | FailureKind::Quota
+        | FailureKind::Repeating
+        | FailureKind::Silent
+        | FailureKind::Other
+        | FailureKind::Stopped => None,
     }
 }

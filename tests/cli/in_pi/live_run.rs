@@ -128,7 +128,10 @@ fn a_blocked_goal_opens_its_question_and_a_paused_one_does_not() {
 #[test]
 fn a_quota_wall_shows_its_next_try() {
     let project = Project::new();
-    project.settings("retry: [2h]").on("work", "echo 'quota exceeded' >&2; exit 1").plan(&goal("one"));
+    project
+        .settings("retry: [2h]")
+        .on("work", "echo 'quota exceeded, try again in 2 hours' >&2; exit 1")
+        .plan(&goal("one"));
     let mut pi = project.pi();
     pi.command("/goals ready --yes");
     let widget = pi.widget("waiting · next try");

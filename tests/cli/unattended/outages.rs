@@ -4,7 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::scene::{NOTE_NOTIFICATIONS, Scene, crash};
-use crate::support::sandbox::HONEST_WORK;
+use crate::support::acp::scripted;
+use crate::support::sandbox::{HONEST_WORK, wait_until};
 
 const NOTE_MODEL: &str = r#"printf '%s ' "$GLLA_MODEL" >> "$SANDBOX/models""#;
 
@@ -105,6 +106,51 @@ fn a_login_failure_is_told_once_and_failures_in_a_row_can_block() {
     scene.glla("goals ready").exits(1).says("3 turns in a row");
     assert_eq!(scene.noted("notified").matches("login or billing").count(), 1);
     assert_eq!((scene.turns("work"), scene.read("half.txt").trim()), (3, "half"));
+}
+
+#[test]
+fn a_missing_model_is_told_once() {
+    let scene = Scene::with_goals(&["one"]);
+    scene.settings(&format!("retry: [1ms]\nlimits: {{ rounds: 1 }}\n{NOTE_NOTIFICATIONS}"));
+    scene.on(
+        "work",
+        &format!("[ $TURN = 4 ] || {{ echo 'API Error: 404 model: m9'; exit 0; }}; {HONEST_WORK}"),
+    );
+    scene.glla("goals ready").ok();
+    assert_eq!(scene.noted("notified").matches("waiting will not mend").count(), 1);
+}
+
+#[test]
+fn an_outage_that_lasts_an_hour_is_told_once() {
+    let scene = Scene::with_goals(&["one"]);
+    scene.settings(&format!("retry: [5h]\n{NOTE_NOTIFICATIONS}")).on("work", "exit 1");
+    let run = scene.spawn("goals ready");
+    scene.wait_for_activity("waiting");
+    crash(run);
+    assert!(scene.events("attention").is_empty());
+    scene.edit_state(|state| state["outages"]["worker"]["since"] = hours_ago(1));
+    for _ in 0..2 {
+        let run = scene.spawn("run");
+        scene.wait_for_activity("waiting");
+        wait_until("the notification", || scene.noted("notified").contains("failing for an hour"));
+        crash(run);
+    }
+    assert_eq!((scene.events("attention").len(), scene.turns("work")), (1, 1));
+}
+
+#[test]
+fn an_agent_that_goes_on_repeating_blocks_the_goal() {
+    let scene = Scene::with_goals(&["one"]);
+    let call = |id: u32| {
+        json!({"update": {"sessionUpdate": "tool_call", "toolCallId": id.to_string(), "title": "ls",
+            "rawInput": {}, "status": "completed"}})
+    };
+    let mut steps: Vec<Value> = (0..12).map(call).collect();
+    steps.push(json!({"result": {"stopReason": "max_turn_requests"}}));
+    let agent = json!({"backend": "acp", "command": scripted(json!({"session/prompt": steps})).command});
+    scene.settings(&format!("  worker: {agent}"));
+    scene.glla("goals ready").exits(1).says("the worker kept repeating itself");
+    assert_eq!(scene.states(), ["blocked"]);
 }
 
 #[test]
