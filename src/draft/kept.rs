@@ -1,6 +1,6 @@
 //! The draft that is open between commands, and lending the plan file to pi's main agent.
 
-use std::fs;
+use std::fs::{self, File};
 use std::os::unix::process::parent_id;
 use std::path::PathBuf;
 
@@ -43,6 +43,18 @@ pub fn plan_text(project: &Project) -> Result<String> {
 impl Kept {
     pub fn new(draft: Draft) -> Self {
         Self { draft, ..Self::default() }
+    }
+
+    /// To be held from `load` to `save`. Otherwise a save could bring back a draft that was closed in between.
+    pub fn lock(project: &Project) -> Result<File> {
+        // The state folder may not exist yet, and showing a draft must not make it.
+        let folder = File::open(project.repo.git_dir()).cannot("lock the draft")?;
+        if folder.try_lock().is_err() {
+            tracing::debug!("waiting for another step of the draft");
+            // Where folders cannot be locked, drafting is still better than refusing to.
+            folder.lock().ok();
+        }
+        Ok(folder)
     }
 
     pub fn load(project: &Project) -> Option<Self> {

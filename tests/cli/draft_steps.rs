@@ -1,6 +1,8 @@
 //! `glla draft-step`, called as the pi extension calls it.
 
 use std::fs;
+use std::io::Write;
+use std::process::Stdio;
 
 use serde_json::Value;
 
@@ -30,6 +32,25 @@ fn refused(sandbox: &Sandbox, verb: &str, input: &str) -> String {
 fn open(sandbox: &Sandbox, kind: &str) {
     done(sandbox, &format!("begin {kind} -"), "write it");
     done(sandbox, "reply -", "as \"plain\" $text");
+}
+
+#[test]
+fn a_step_that_is_under_way_cannot_bring_a_cancelled_draft_back() {
+    let mut sandbox = Sandbox::new();
+    open(&sandbox, "goal");
+    let mut reply = sandbox.command(GLLA);
+    let mut reply =
+        reply.args(["draft-step", "reply", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    // More than a pipe holds, so the step has loaded the draft once this is written.
+    reply.stdin.as_mut().unwrap().write_all(&vec![b' '; 2 << 20]).unwrap();
+    sandbox.env.push(("GLLA_LOG".to_owned(), "debug".to_owned()));
+    let cancel = sandbox.spawn("draft-step cancel");
+    wait_until("the cancel waits or ends", || {
+        ["waiting for another", "\"open\""].iter().any(|sign| cancel.output().contains(sign))
+    });
+    assert!(reply.wait().unwrap().success());
+    cancel.finish().ok();
+    assert_eq!(done(&sandbox, "show", "")["open"], false);
 }
 
 #[test]

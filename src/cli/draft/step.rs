@@ -66,6 +66,7 @@ fn take(context: &Context, step: Step) -> Result<Value> {
     // Even a reply or a proposal is not an agent's to send: one speaks for the person, and the other runs a measure.
     context.session()?.refuse_agents()?;
     let project = context.project()?;
+    let _turn = Kept::lock(project)?;
     let mut kept = match (Kept::load(project), &step) {
         (Some(_), Step::Begin { .. }) => {
             return Err(Error::refused("a draft is open already").hint("finish or cancel it first"));
