@@ -1,14 +1,24 @@
-//! Runs the rows of a table side by side, and names every one that fails.
+//! Runs the rows of a table side by side, and names every one that fails. `ROW=words` runs only the rows whose
+//! names hold those words, as in `ROW='hangs the check' tests/run fakes::`.
 
+use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
-use std::thread;
+use std::{env, thread};
 
 /// Rows spend most of their time waiting for other processes.
 const AT_ONCE: usize = 6;
 
 #[track_caller]
 pub fn check_rows<Row: Sync>(rows: &[Row], name: fn(&Row) -> &str, check: impl Fn(&Row) + Sync) {
+    let wanted = env::var("ROW").unwrap_or_default();
+    let all = rows.len();
+    let rows: Vec<&Row> = rows.iter().filter(|row| name(row).contains(&wanted)).collect();
+    if !wanted.is_empty() {
+        // Written past the harness's capture, since a misspelt name would otherwise pass unseen.
+        let test = thread::current().name().unwrap_or_default().to_owned();
+        writeln!(io::stderr(), "{test}: ROW picks {} of {all} rows", rows.len()).unwrap();
+    }
     let (waiting, failures) = (Mutex::new(rows.iter()), Mutex::new(Vec::new()));
     let next = || waiting.lock().unwrap().next();
     thread::scope(|scope| {
