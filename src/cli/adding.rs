@@ -12,6 +12,15 @@ use crate::text;
 use crate::view::Survey;
 use crate::view::style::{self, FAINT, NOTABLE, STRONG, paint};
 
+/// The arguments of a verb that takes words and starts work.
+#[derive(Debug, clap::Args)]
+pub struct Words {
+    /// In your own words
+    pub text: Vec<String>,
+    #[command(flatten)]
+    pub start: Start,
+}
+
 /// The plan as it is. It is empty if there is none yet, or only the template.
 pub fn survey(context: &Context) -> Result<Survey> {
     let project = context.project()?;

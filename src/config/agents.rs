@@ -2,16 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use super::names::AGENT_FIELDS;
 use super::setting::Setting;
 use super::values::{self, Read, choice, is_off, optional, text};
 use super::{AgentSpec, Backend, Preset, forbids};
 use crate::error::Result;
 use crate::text::one_line;
 use crate::yaml::Node;
-
-pub const NAMES: [&str; 6] = ["default", "supervisor", "worker", "auditor", "drafter", "reviewer"];
-pub const FIELDS: [&str; 8] =
-    ["model", "thinking", "backend", "preset", "command", "tools", "extensions", "fallbacks"];
 
 /// An agent as far as the layers so far describe it.
 #[derive(Debug, Clone, Default)]
@@ -34,7 +31,7 @@ impl<'a> Agent<'a> {
                 Err(layer.fault("it cannot be none").hint("write `review: off`"))
             }
             (node, _) if is_off(node) => Err(layer.fault("only the supervisor and the auditor can be none")),
-            _ => self.with_fields(layer, &layer.entries(&FIELDS)?),
+            _ => self.with_fields(layer, &layer.entries(&AGENT_FIELDS)?),
         }
     }
 
@@ -46,7 +43,7 @@ impl<'a> Agent<'a> {
             let item =
                 if matches!(list.node, Node::List(_)) { list.inner(position, node) } else { list.clone() };
             if matches!(node, Node::Map(_)) {
-                let fields = item.entries(&FIELDS[..FIELDS.len() - 1])?;
+                let fields = item.entries(&AGENT_FIELDS[..AGENT_FIELDS.len() - 1])?;
                 let similar = self.with_fields(&item, &fields)?;
                 let is_similar = same_kind(&similar.spec, &self.spec);
                 choices.push(if is_similar { similar } else { default.with_fields(&item, &fields)? });
@@ -134,9 +131,14 @@ impl<'a> Agent<'a> {
             Backend::Acp if !has_program => refuse("backend", "acp needs a `preset` or a `command`")?,
             Backend::Command if !has_program => refuse("backend", "this backend needs a `command`")?,
             Backend::Pi => {}
-            _ if spec.tools.is_some() => refuse("tools", "only pi takes `tools`")?,
-            _ if !spec.extensions.is_empty() => refuse("extensions", "only pi takes `extensions`")?,
-            _ => {}
+            Backend::Acp | Backend::Command => {
+                if spec.tools.is_some() {
+                    refuse("tools", "only pi takes `tools`")?;
+                }
+                if !spec.extensions.is_empty() {
+                    refuse("extensions", "only pi takes `extensions`")?;
+                }
+            }
         }
         if spec.backend == Backend::Pi {
             // pi would take a misspelt level for `off`.
@@ -184,7 +186,9 @@ fn command(node: &Node) -> Read<Vec<String>> {
     text(words.first().unwrap_or(&Node::Null))?;
     let word = |node: &Node| match node {
         Node::Text(word) => Ok(word.clone()),
-        _ => Err("put quotes around an argument that is `~` or `null`, or holds `: ` or brackets".to_owned()),
+        Node::Null | Node::List(_) | Node::Map(_) => {
+            Err("put quotes around an argument that is `~` or `null`, or holds `: ` or brackets".to_owned())
+        }
     };
     words.iter().map(word).collect()
 }

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::Source;
-use super::load::{check, every_key};
-use super::setting::{spelling, tree};
+use super::load::check;
+use super::names::{require_known, spelling};
+use super::setting::tree;
 use crate::error::{Error, Result};
-use crate::text::one_line;
 use crate::yaml::{self, Node};
 
 /// `value` is YAML if it opens with a bracket or is in quotes, and is otherwise taken as it stands.
@@ -37,23 +37,11 @@ pub fn unset(text: &str, key: &str) -> Result<String> {
     Ok(edited)
 }
 
-pub(super) fn require_known(key: &str) -> Result<()> {
-    let (spelt, keys) = (one_line(&spelling(key), 80), every_key());
-    if keys.contains(&spelt) {
-        return Ok(());
-    }
-    let keys = Vec::from_iter(keys.iter().map(String::as_str));
-    let longer = keys.iter().copied().find(|known| known.ends_with(&format!(".{spelt}")));
-    let near = longer.or_else(|| similar::get_close_matches(&*spelt, &keys, 1, 0.6).pop());
-    let hint = near.map_or("`glla config` lists the keys".into(), |near| format!("did you mean `{near}`?"));
-    Err(Error::usage(format!("unknown key `{spelt}`")).hint(hint))
-}
-
 fn edit(text: &str, key: &str, value: Option<Node>) -> Result<String> {
     let before = match tree(&Source { name: "settings".into(), text: text.into() })? {
         Node::Null => Node::Map(Vec::new()),
         map @ Node::Map(_) => map,
-        _ => {
+        Node::Text(_) | Node::List(_) => {
             return Err(
                 Error::usage("the settings file does not hold keys and values").hint("mend it by hand")
             );

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::agents::{self, Agent};
-use super::edit::require_known;
+use super::agents::Agent;
 use super::keys::{KEYS, USER_ONLY};
-use super::setting::{Setting, spelling, tree};
+use super::names::{AGENT_FIELDS, AGENTS, require_known, spelling};
+use super::setting::{Setting, tree};
 use super::{Settings, Source};
 use crate::error::Result;
 use crate::yaml::Node;
@@ -35,14 +35,14 @@ pub fn entries(user: Option<&Source>, project: Option<&Source>) -> Result<Vec<En
     let layers = Layers::read(&documents)?;
     let settings = layers.settings()?;
     let mut entries = Vec::new();
-    for name in agents::NAMES {
+    for name in AGENTS {
         let agent = layers.agent(name)?;
         if agent.dropped.is_some() {
             entries.push(entry(format!("agents.{name}"), json!("none"), agent.dropped.as_ref()));
             continue;
         }
         let spec = json!(agent.spec);
-        for field in agents::FIELDS {
+        for field in AGENT_FIELDS {
             let setting = agent.fields.get(field);
             let value = match (field, setting) {
                 ("command" | "fallbacks", Some(setting)) => as_written(setting.node),
@@ -74,15 +74,7 @@ pub(super) fn check(source: &Source) -> Result<()> {
     let documents = documents(Some(source), None)?;
     let layers = Layers::read(&documents)?;
     let default = layers.agent("default")?;
-    agents::NAMES.iter().try_for_each(|name| layers.agent(name)?.choices(&default).map(drop))
-}
-
-/// Every dotted key, groups included, the outer ones first.
-pub(super) fn every_key() -> Vec<String> {
-    let plain = ["agents", "limits"].into_iter().chain(KEYS.iter().map(|key| key.name)).map(String::from);
-    let roles = agents::NAMES.map(|name| format!("agents.{name}"));
-    let fields = roles.iter().flat_map(|role| agents::FIELDS.map(|field| format!("{role}.{field}")));
-    plain.chain(roles.clone()).chain(fields).collect()
+    AGENTS.iter().try_for_each(|name| layers.agent(name)?.choices(&default).map(drop))
 }
 
 struct Document<'a> {
@@ -118,7 +110,7 @@ impl<'a> Layers<'a> {
         for Document { source, origin, root } in documents {
             for setting in (Setting { source, origin, path: Vec::new(), node: root }).entries(&top)? {
                 match &*setting.name() {
-                    "agents" => layers.agents.extend(setting.entries(&agents::NAMES)?),
+                    "agents" => layers.agents.extend(setting.entries(&AGENTS)?),
                     "limits" => setting.entries(&limits)?.iter().try_for_each(|limit| layers.take(limit))?,
                     _ => layers.take(&setting)?,
                 }
@@ -150,7 +142,7 @@ impl<'a> Layers<'a> {
 
     fn settings(&self) -> Result<Settings> {
         let (mut settings, default) = (self.plain.clone(), self.agent("default")?);
-        for role in &agents::NAMES[1..] {
+        for role in &AGENTS[1..] {
             let chain = self.agent(role)?.chain(&default, &settings.forbidden_models)?;
             if chain != settings.chain(role) {
                 settings.chains.insert((*role).into(), chain);

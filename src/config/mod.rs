@@ -5,6 +5,7 @@ mod agents;
 mod edit;
 mod keys;
 mod load;
+mod names;
 mod setting;
 mod settings;
 mod source;

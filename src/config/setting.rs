@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::Source;
-use super::load::every_key;
+use super::names::{every_key, spelling};
 use super::values::Read;
 use crate::error::{Error, Result};
 use crate::text::one_line;
@@ -33,11 +33,6 @@ pub fn tree(source: &Source) -> Result<Node> {
     })
 }
 
-/// A key as glla spells it: `On-Blocked` is `on_blocked`.
-pub fn spelling(key: &str) -> String {
-    key.trim().to_lowercase().replace(['-', ' '], "_")
-}
-
 impl<'a> Setting<'a> {
     /// The dotted key.
     pub fn key(&self) -> String {
@@ -58,7 +53,7 @@ impl<'a> Setting<'a> {
         let entries = match self.node {
             Node::Map(entries) => &entries[..],
             Node::Null => &[],
-            _ => {
+            Node::Text(_) | Node::List(_) => {
                 let hint = format!("write lines such as `{}: ...`, with a space after the colon", known[0]);
                 return Err(self.fault("expected keys and values").hint(hint));
             }

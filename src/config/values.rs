@@ -26,7 +26,7 @@ pub fn items(node: &Node) -> &[Node] {
     match node {
         Node::List(items) => items,
         _ if is_off(node) => &[],
-        _ => std::slice::from_ref(node),
+        Node::Null | Node::Text(_) | Node::Map(_) => std::slice::from_ref(node),
     }
 }
 

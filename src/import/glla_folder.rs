@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
+use super::found::{check_count, check_size};
 use super::json::{self, string};
-use super::{Import, check_count, check_size, glla_settings, loop_goal, objective};
+use super::{Import, glla_settings, loop_goal, objective};
 use crate::error::Result;
 use crate::plan::syntax::{heading, label};
 use crate::plan::{NewGoal, Task};
@@ -120,7 +121,8 @@ fn goal(record: &Value) -> NewGoal {
     let (criteria, commands) = (std::mem::take(&mut goal.done_when), std::mem::take(&mut goal.verify));
     objective::add_clause(&mut goal, &string(&record["verificationContract"]));
     if goal.done_when.is_empty() && goal.verify.is_empty() {
-        (goal.done_when, goal.verify) = (criteria, commands);
+        goal.done_when = criteria;
+        goal.verify = commands;
     }
     add_tasks(&mut goal.tasks, &record["taskList"]["tasks"]);
     goal

@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::Import;
 use super::detail::{self, Holder};
+use super::found::title_key;
 use super::row::{Row, is_ticked, outside, title};
-use super::{Import, title_key};
 use crate::plan::syntax::{checkbox, label};
 use crate::plan::{NewGoal, visible};
 
@@ -105,7 +106,9 @@ fn sections(rows: &[Row], is_unit: impl Fn(&Row) -> bool) -> Vec<Range<usize>> {
     while let Some(row) = rows.get(at) {
         let start = at;
         at += 1;
-        if let Some(level) = row.level().filter(|_| is_unit(row)) {
+        if let Some(level) = row.level()
+            && is_unit(row)
+        {
             at += rows[at..].iter().take_while(|row| row.level().is_none_or(|own| own > level)).count();
             sections.push(start..at);
         }

@@ -7,7 +7,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::detail::{self, Holder};
-use super::{Import, check_count, markdown, row};
+use super::found::check_count;
+use super::{Import, markdown, row};
 use crate::error::{Error, Result};
 use crate::plan::NewGoal;
 
@@ -27,9 +28,9 @@ pub fn is_json(name: &str, text: &str) -> bool {
 /// Without the fence in which a chat gives JSON. Lines keep their numbers.
 pub fn unfenced(text: &str) -> Cow<'_, str> {
     let is_fenced = text.trim_start().starts_with("```json") && text.matches("\n```").count() == 1;
-    match text.trim_end().strip_suffix("```").filter(|_| is_fenced) {
-        Some(opened) => opened.replacen("```json", "", 1).into(),
-        None => text.into(),
+    match text.trim_end().strip_suffix("```") {
+        Some(opened) if is_fenced => opened.replacen("```json", "", 1).into(),
+        _ => text.into(),
     }
 }
 

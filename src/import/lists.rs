@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::detail::{self, Holder, means_done, names_criteria, plain_name};
+use super::found::title_key;
 use super::row::{Row, outside, title};
-use super::{Import, objective, title_key};
+use super::{Import, objective};
 use crate::plan::lines::Form;
 use crate::plan::syntax::{goal_label, label};
 
@@ -51,7 +52,7 @@ pub fn read(rows: &[Row], import: &mut Import) {
         let is_work = !any_box
             || lists.contains(&candidate.list)
             || candidate.sequence.is_some_and(|sequence| sequences.contains(&sequence));
-        let aside = candidate.aside.filter(|_| has_other_work);
+        let aside = if has_other_work { candidate.aside } else { None };
         if aside.is_some() || !is_work {
             if last_skipped.replace(candidate.list) != Some(candidate.list) {
                 let under = |heading: usize| {
@@ -94,7 +95,9 @@ pub fn read(rows: &[Row], import: &mut Import) {
 pub fn read_lines(rows: &[Row], import: &mut Import) {
     let is_clause = |row: &Row| label(row.text).is_some_and(|label| label.name == "done when");
     let mut rest = rows;
-    while let Some((row, after)) = rest.split_first().filter(|_| !import.is_overfull()) {
+    while !import.is_overfull()
+        && let Some((row, after)) = rest.split_first()
+    {
         rest = after;
         if !row.line.is_text() && row.line.form != Form::IndentedCode {
             continue;
@@ -187,7 +190,9 @@ fn candidates(rows: &[Row]) -> Vec<Candidate> {
             // A task's line that has lost its box is no detail of the task above it.
             open = None;
         }
-        if let Some(candidate) = candidates.last_mut().filter(|_| open.is_some()) {
+        if open.is_some()
+            && let Some(candidate) = candidates.last_mut()
+        {
             candidate.rows.end = at + 1;
         }
     }
@@ -220,8 +225,13 @@ fn outline_number(text: &str) -> Option<&str> {
 
 /// Without a leading `1.2`, unless that may be a quantity: an outline number precedes a capital.
 fn without_number(text: &str) -> &str {
-    let rest = outline_number(text).filter(|_| !text.starts_with('*')).and_then(|_| text.split_once(' '));
-    rest.map(|(_, rest)| rest).filter(|rest| !rest.starts_with(char::is_lowercase)).unwrap_or(text)
+    if outline_number(text).is_none() || text.starts_with('*') {
+        return text;
+    }
+    text.split_once(' ')
+        .map(|(_, rest)| rest)
+        .filter(|rest| !rest.starts_with(char::is_lowercase))
+        .unwrap_or(text)
 }
 
 /// Whether the text starts with an id such as `T012` or `API-7`.

@@ -1,6 +1,6 @@
 //! `TARGET key=value...` as a loop.
 
-use super::flat;
+use super::found::flat;
 use super::objective::unquoted;
 use crate::error::{Error, Result};
 use crate::plan::{self, Kind, LOOP_KEYS, NewGoal, Plan};

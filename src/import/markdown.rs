@@ -1,11 +1,11 @@
-//! Finds out what the unit of work in a Markdown or plain text is.
+//! Reads a Markdown or plain text, whichever tool wrote it.
 
 use super::detail::plain_name;
 use super::row::{Row, rows};
-use super::{Import, headings, lists, pi_goals};
+use super::{Import, pi_goals, units};
 use crate::error::{Error, Result};
 use crate::plan::lines::Form;
-use crate::plan::syntax::{checkbox, code_span, list_item, split_lines, without_ending};
+use crate::plan::syntax::{checkbox, code_span, label, list_item, split_lines, without_ending};
 use crate::plan::{body_start, limits};
 use crate::text::printable;
 
@@ -17,19 +17,10 @@ pub fn read(name: &str, text: &str) -> Result<Import> {
     if pi_goals::is_plan(&rows) {
         pi_goals::read(name, text, &rows, &mut import)?;
     } else {
-        read_items(&rows, &mut import);
+        units::read(&rows, &mut import);
     }
     rows.iter().for_each(|row| report_hidden(row, &mut import));
     Ok(import)
-}
-
-/// Reads rows that have no goal lines.
-pub fn read_items(rows: &[Row], import: &mut Import) {
-    match headings::units(rows) {
-        units if !units.is_empty() => headings::read(rows, &units, import),
-        _ if lists::has_list(rows) => lists::read(rows, import),
-        _ => lists::read_lines(rows, import),
-    }
 }
 
 /// Without the colours of a terminal and the no-break spaces of a web page, which would hide bullets and headings.
@@ -59,8 +50,7 @@ fn validation_commands(rows: &[Row]) -> Vec<String> {
                 .extend(lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned));
         } else {
             // The command may follow a label, as in "Tests: `go test`", but not a sentence.
-            let labelled =
-                crate::plan::syntax::label(row.text).filter(|_| row.is_item()).map(|label| label.value);
+            let labelled = if row.is_item() { label(row.text).map(|label| label.value) } else { None };
             let span = code_span(labelled.as_deref().unwrap_or(row.text));
             commands
                 .extend(span.map(|(command, _)| command.to_owned()).filter(|command| !command.is_empty()));
@@ -75,7 +65,12 @@ fn report_hidden(row: &Row, import: &mut Import) {
         Form::Fence { closed: true } => "a code fence",
         Form::Fence { closed: false } => "a code fence that is not closed",
         Form::Comment { .. } => "a comment",
-        _ => return,
+        Form::Text
+        | Form::Html
+        | Form::Overindented
+        | Form::Heading(_)
+        | Form::IndentedCode
+        | Form::Aside => return,
     };
     let is_box = |text: &str| {
         list_item(text).and_then(|(_, rest)| checkbox(rest)).is_some_and(|(mark, _)| mark.len() == 1)

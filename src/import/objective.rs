@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::flat;
+use super::found::flat;
 use crate::error::{Error, Result};
 use crate::plan::NewGoal;
 use crate::plan::syntax::{checkbox, code_span, fence, is_rule, list_item, split_lines, without_ending};

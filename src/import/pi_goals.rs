@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::row::Row;
-use super::{Ids, Import, markdown};
+use super::{Ids, Import, units};
 use crate::error::{Error, Result};
 use crate::plan::syntax::{goal_label, label, split_lines};
 use crate::plan::{self, MAX_GOALS, Mark, Plan};
@@ -59,7 +59,7 @@ pub fn read(name: &str, text: &str, rows: &[Row], import: &mut Import) -> Result
 fn own_checklist(rows: &[Row], ids: &HashSet<String>) -> Option<Import> {
     rows.iter().find(|row| row.is_box())?;
     let (mut checklist, mut names) = (Import::default(), Ids::of(&Plan::default()));
-    markdown::read_items(rows, &mut checklist);
+    units::read(rows, &mut checklist);
     let all = checklist.items.len();
     checklist.items.retain(|item| {
         !ids.contains(&if item.done { item.goal.id() } else { names.name(item.goal.clone()).id() })

@@ -106,10 +106,7 @@ impl<'a> Row<'a> {
     }
 
     pub fn level(&self) -> Option<usize> {
-        match self.line.form {
-            Form::Heading(level) => Some(level),
-            _ => None,
-        }
+        if let Form::Heading(level) = self.line.form { Some(level) } else { None }
     }
 
     pub fn is_box(&self) -> bool {

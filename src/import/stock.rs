@@ -1,6 +1,7 @@
 //! The work that `audit` and `respec` stand for.
 
-use super::{flat, loop_goal};
+use super::found::flat;
+use super::loop_goal;
 use crate::error::Result;
 use crate::plan::NewGoal;
 

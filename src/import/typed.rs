@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Import, TEXT_HINT, check_size, has_done_when, markdown, objective};
+use super::found::{TEXT_HINT, check_size};
+use super::{Import, has_done_when, markdown, objective};
 use crate::error::Result;
 use crate::plan::syntax::{checkbox, list_item};
 

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Kind;
+use super::key::{Key, key};
 use super::lines::{Form, Line};
 use super::syntax::{self, checkbox, join_line, list_item};
 
@@ -50,64 +51,6 @@ pub enum Role {
     },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Key {
-    Id,
-    FailureMode,
-    Discriminator,
-    DoneWhen,
-    Verify,
-    VerifyOnce,
-    Timeout,
-    Protect,
-    MayChange,
-    Checkout,
-    Exam,
-    After,
-    Measure,
-    /// Any other of a loop's rules.
-    LoopRule,
-    Tasks,
-    Todo,
-    Blocked,
-    Evidence,
-    Readings,
-}
-
-const KEYS: [(&str, Key); 31] = [
-    ("id", Key::Id),
-    ("subtle failure mode", Key::FailureMode),
-    ("subtle failure modes", Key::FailureMode),
-    ("failure mode", Key::FailureMode),
-    ("failure modes", Key::FailureMode),
-    ("failure mode(s)", Key::FailureMode),
-    ("discriminator", Key::Discriminator),
-    ("deliverable", Key::Discriminator),
-    ("done when", Key::DoneWhen),
-    ("verify", Key::Verify),
-    ("verify once", Key::VerifyOnce),
-    ("timeout", Key::Timeout),
-    ("protect", Key::Protect),
-    ("may change", Key::MayChange),
-    ("checkout", Key::Checkout),
-    ("exam", Key::Exam),
-    ("after", Key::After),
-    ("measure", Key::Measure),
-    ("direction", Key::LoopRule),
-    ("window", Key::LoopRule),
-    ("max", Key::LoopRule),
-    ("time", Key::LoopRule),
-    ("tokens", Key::LoopRule),
-    ("cadence", Key::LoopRule),
-    ("branch", Key::LoopRule),
-    ("tasks", Key::Tasks),
-    ("subtasks", Key::Tasks),
-    ("todo", Key::Todo),
-    ("blocked", Key::Blocked),
-    ("evidence", Key::Evidence),
-    ("readings", Key::Readings),
-];
-
 /// The entries of a block, whose first line is the goal's.
 pub fn entries<'a>(lines: &[Line<'a>], kind: Kind) -> Vec<Entry<'a>> {
     let mut entries: Vec<Entry> = Vec::new();
@@ -131,25 +74,6 @@ pub fn entries<'a>(lines: &[Line<'a>], kind: Kind) -> Vec<Entry<'a>> {
         }
     }
     entries
-}
-
-impl Key {
-    pub fn of(label: &str, kind: Kind) -> Option<Self> {
-        Self::all(kind).find(|(name, _)| *name == label).map(|(_, key)| key)
-    }
-
-    pub fn all(kind: Kind) -> impl Iterator<Item = (&'static str, Key)> {
-        let is_loop_key = |key| matches!(key, Key::Measure | Key::LoopRule);
-        KEYS.iter().copied().filter(move |(_, key)| kind == Kind::Loop || !is_loop_key(*key))
-    }
-
-    pub fn is_written_by_glla(self) -> bool {
-        matches!(self, Self::Todo | Self::Blocked | Self::Evidence | Self::Readings)
-    }
-
-    pub fn is_contract(self) -> bool {
-        self != Self::Tasks && !self.is_written_by_glla()
-    }
 }
 
 impl Role {
@@ -253,8 +177,7 @@ impl<'a> Entry<'a> {
                 self.label = label.name;
                 label.value.into()
             }
-            _ if unboxed.len() == self.text.len() => return,
-            _ => unboxed.to_owned(),
+            Role::Under(_) | Role::Prose | Role::Task { .. } => unboxed.to_owned(),
         };
     }
 }
@@ -356,17 +279,6 @@ impl OpenField {
         self.children = children;
         takes
     }
-}
-
-/// The field that the text opens, and whether its value is empty.
-pub fn key(text: &str, kind: Kind) -> Option<(Key, bool)> {
-    let label = syntax::label(text)?;
-    let key = Key::of(&label.name, kind)?;
-    // A sentence that starts with `exam:` is prose, as it was when older contracts were hashed.
-    if key == Key::Exam && syntax::yes_or_no(&label.value).is_none() {
-        return None;
-    }
-    Some((key, label.value.is_empty()))
 }
 
 /// Tags such as `[P]` and references such as `[1]` are not boxes.

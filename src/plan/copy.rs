@@ -1,6 +1,7 @@
 //! A plan's goals as new goals for another plan.
 
-use super::block::{self, Entry, Key, Role, Shape};
+use super::block::{self, Entry, Role, Shape};
+use super::key::Key;
 use super::read::read;
 use super::syntax::{code_span, label};
 use super::write::fenced;

@@ -1,7 +1,8 @@
 //! Keeps other people's and agents' words from becoming the plan's structure.
 
+use super::Kind;
+use super::key::key;
 use super::syntax::{self, code_span, run_length};
-use super::{Kind, block};
 use crate::text::one_line;
 
 const LONGEST: usize = 600;
@@ -74,7 +75,5 @@ pub(super) fn unescape(text: &str) -> String {
 }
 
 fn opens_field(text: &str) -> bool {
-    syntax::checkbox(text).is_some()
-        || syntax::goal_label(text).is_some()
-        || block::key(text, Kind::Loop).is_some()
+    syntax::checkbox(text).is_some() || syntax::goal_label(text).is_some() || key(text, Kind::Loop).is_some()
 }

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::block::{Entry, Key, NESTED, Role, Shape};
+use super::block::{Entry, NESTED, Role, Shape};
 use super::canonical::Hasher;
 use super::escape::unescape;
+use super::key::Key;
 use super::problem::{Fault, Problems};
 use super::syntax::{self, Label, code_span};
 use super::{Contract, Goal, Kind, Mark, Task, Verify, commands, globs, ids, loops, near_miss, terms, write};
@@ -47,7 +48,7 @@ pub fn goal(entries: &[Entry], kind: Kind, mark: Mark, problems: &mut Problems) 
     for group in contract.chunk_by(|_, next| matches!(next.role, Role::Under(_))) {
         match group[0].role {
             Role::Field(key) => reader.field(key, group),
-            _ => reader.prose(group),
+            Role::Title | Role::Under(_) | Role::Prose | Role::Task { .. } => reader.prose(group),
         }
     }
     free.into_iter().for_each(|entry| reader.note(entry));
@@ -330,7 +331,9 @@ fn tidy(goal: &Goal, contract: &[&Entry]) -> String {
         match entry.role {
             Role::Field(_) => open.clear(),
             _ if entry.shape == Shape::Code => {}
-            _ => open.truncate(open.partition_point(|parent| indent >= parent + NESTED).max(least)),
+            Role::Title | Role::Under(_) | Role::Prose | Role::Task { .. } => {
+                open.truncate(open.partition_point(|parent| indent >= parent + NESTED).max(least))
+            }
         }
         let margin = "  ".repeat(open.len());
         let shown = match (entry.role, entry.shape) {

@@ -8,8 +8,9 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
+use super::Kind;
+use super::key::key;
 use super::syntax::{self, dedent, fence, list_item, split_lines, width, without_ending};
-use super::{Kind, block};
 
 /// A line that is not blank. Code, a comment or an underlined heading counts as one.
 #[derive(Debug, Clone, Copy)]
@@ -69,7 +70,10 @@ pub fn scan(text: &str, from: usize) -> Vec<Line<'_>> {
 
 /// The line that opens HTML such as `<pre>`, if nothing closes it and it would swallow whatever is added to the text.
 pub fn unclosed_html<'a>(text: &str, lines: &[Line<'a>]) -> Option<Line<'a>> {
-    let from = lines.first().filter(|_| lines.iter().any(|line| line.form == Form::Html))?.start;
+    if !lines.iter().any(|line| line.form == Form::Html) {
+        return None;
+    }
+    let from = lines.first()?.start;
     let longer = format!("{text}\n\nmore");
     let (range, _) = regions(&longer, from)
         .pop()
@@ -196,7 +200,7 @@ fn classify(lines: &[Line], region: Option<&Region>) -> (Form, usize) {
             let length = region_length();
             let is_code = |line: &&Line| {
                 list_item(line.body()).is_none_or(|(_, text)| {
-                    line.indent() > lines[0].indent() && block::key(text, Kind::Loop).is_none()
+                    line.indent() > lines[0].indent() && key(text, Kind::Loop).is_none()
                 })
             };
             (Form::IndentedCode, lines[..length].iter().take_while(is_code).count())

@@ -1,6 +1,7 @@
 //! Reports lines that were surely meant as a goal or a field, and are not read as one.
 
-use super::block::{self, Entry, Key, Role, Shape};
+use super::block::{Entry, Role, Shape};
+use super::key::{Key, key};
 use super::lines::{self, Form, Line, opener};
 use super::problem::{Problems, closest};
 use super::syntax::{self, GoalLine, checkbox, goal_line, list_item};
@@ -72,7 +73,13 @@ pub fn unclosed(line: &Line, in_goal: bool, problems: &mut Problems) {
                 .map_or("this comment is not closed".into(), |goal| swallows("comment", goal));
             problems.warn(line, message, "close it with `-->`");
         }
-        _ => {}
+        Form::Comment { closed: true }
+        | Form::Text
+        | Form::Html
+        | Form::Overindented
+        | Form::Heading(_)
+        | Form::IndentedCode
+        | Form::Aside => {}
     }
 }
 
@@ -124,7 +131,7 @@ pub fn in_block(entry: &Entry, kind: Kind, problems: &mut Problems) {
     if (entry.role.is_contract() && entry.is_sentence()) || (is_task && entry.text.starts_with('<')) {
         template::unfilled(&entry.line, &entry.text, problems);
     }
-    let is_contract_field = || block::key(&entry.text, kind).is_some_and(|(key, _)| key.is_contract());
+    let is_contract_field = || key(&entry.text, kind).is_some_and(|(key, _)| key.is_contract());
     match entry.role {
         _ if entry.shape != Shape::Bullet => {}
         Role::Under(parent) if parent.is_written_by_glla() && is_contract_field() => {
@@ -133,7 +140,7 @@ pub fn in_block(entry: &Entry, kind: Kind, problems: &mut Problems) {
             problems.warn(&entry.line, message, "if it is one of the goal's fields, indent it as they are");
         }
         Role::Prose => misspelt(entry, kind, problems),
-        _ => {}
+        Role::Title | Role::Field(_) | Role::Under(_) | Role::Task { .. } => {}
     }
 }
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::block::{self, Key, Role};
+use super::block::{self, Role};
+use super::key::Key;
 use super::lines::{self, Form, Line};
 use super::problem::Problems;
 use super::section::Topic;
@@ -100,7 +101,8 @@ fn walk(layout: &mut Layout, has_front_matter: bool, problems: &mut Problems) ->
             break;
         }
         if let Form::Heading(level) = line.form {
-            (in_goal, after_miss) = (false, false);
+            in_goal = false;
+            after_miss = false;
             let topic = Topic::of(line.name());
             // A plan may be titled "Interview" or "Log: rotation", and its Goals heading still counts.
             let leaves_title = topic == Topic::Goals && headings.len() == 1;
@@ -116,7 +118,7 @@ fn walk(layout: &mut Layout, has_front_matter: bool, problems: &mut Problems) ->
         }
 
         let goal = line.is_text().then(|| goal_line(line.body())).flatten();
-        let head = blocks.last().filter(|_| in_goal).map(|block| &lines[block.start]);
+        let head = if in_goal { blocks.last().map(|block| &lines[block.start]) } else { None };
         match (goal, headings.last()) {
             (Some(goal), Some(shelf)) if is_shelved => {
                 near_miss::shelved(line, &goal, &lines[shelf.lines.start], problems)
@@ -127,7 +129,8 @@ fn walk(layout: &mut Layout, has_front_matter: bool, problems: &mut Problems) ->
                 if goal.mark.is_some() || head.is_none_or(|head| line.indent() <= head.indent()) =>
             {
                 let mark = near_miss::mark(line, &goal, problems);
-                (in_goal, after_miss) = (mark.is_some(), mark.is_none());
+                in_goal = mark.is_some();
+                after_miss = mark.is_none();
                 if let Some(mark) = mark {
                     blocks.push(at..at);
                     found.push((goal.kind, mark));
@@ -147,12 +150,14 @@ fn walk(layout: &mut Layout, has_front_matter: bool, problems: &mut Problems) ->
                 if head.is_none() && text.starts_with(template::PLACEHOLDER) {
                     template::unfilled(line, text, problems);
                 }
-                if let Some(next) = lines.get(at + 1).filter(|_| blocks.is_empty()) {
+                if blocks.is_empty()
+                    && let Some(next) = lines.get(at + 1)
+                {
                     terms::misplaced(line, next, at == 0 && !has_front_matter, problems);
                 }
             }
         }
-        if let Some(block) = blocks.last_mut().filter(|_| in_goal) {
+        if in_goal && let Some(block) = blocks.last_mut() {
             block.end = at + 1;
         } else if let Some(heading) = headings.last_mut().filter(|heading| heading.lines.end == at) {
             heading.lines.end = at + 1;
@@ -171,9 +176,9 @@ fn is_next_number(goal: &Line, line: &Line) -> bool {
 impl<'a> Layout<'a> {
     /// Each section's heading and body. Of two with one name, the first counts.
     pub fn sections(&self) -> impl Iterator<Item = (Section, Range<usize>)> {
-        let sections = self.headings.iter().rev().filter_map(|heading| match heading.topic {
-            Topic::Section(section) => Some((section, heading.lines.clone())),
-            _ => None,
+        let sections = self.headings.iter().rev().filter_map(|heading| {
+            let Topic::Section(section) = heading.topic else { return None };
+            Some((section, heading.lines.clone()))
         });
         sections.collect::<BTreeMap<_, _>>().into_iter()
     }

@@ -125,9 +125,11 @@ fn reap_in_order() -> io::Result<Option<u32>> {
 /// The standard library waits for children too, so one in our own session is always left to it.
 fn reap(pid: u32) -> bool {
     let awaited = awaited();
-    let orphan = Pid::from_raw(pid.cast_signed())
-        .filter(|_| !awaited.contains(&pid) && session_of(pid) != session_of(std::process::id()));
-    orphan.is_some_and(|orphan| matches!(waitpid(Some(orphan), WaitOptions::NOHANG), Ok(Some(_))))
+    if awaited.contains(&pid) || session_of(pid) == session_of(std::process::id()) {
+        return false;
+    }
+    Pid::from_raw(pid.cast_signed())
+        .is_some_and(|orphan| matches!(waitpid(Some(orphan), WaitOptions::NOHANG), Ok(Some(_))))
 }
 
 /// A child that has exited, without collecting it. An error if there is no child.

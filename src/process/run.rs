@@ -58,10 +58,10 @@ pub async fn run(
         if matches!(exit, Exit::TimedOut | Exit::Stopped) {
             beside(reading.clone(), end_family(&mut child)).await;
         } else {
-            let _ = time::timeout(LAST_WORDS, reading.clone()).await;
+            let _ = time::timeout(DRAIN_TIME, reading.clone()).await;
             beside(reading.clone(), child.end_group()).await;
         }
-        let _ = time::timeout(LAST_WORDS, reading).await;
+        let _ = time::timeout(DRAIN_TIME, reading).await;
         (exit, duration)
     };
     Ok(Finished { exit, output: output.text(), stdout: stdout.text(), duration })
@@ -69,7 +69,7 @@ pub async fn run(
 
 const KEPT: usize = 256 * 1024;
 /// How long to read pipes that are still open after the exit. A `tee` needs a moment; a server would never close them.
-const LAST_WORDS: Duration = Duration::from_millis(100);
+const DRAIN_TIME: Duration = Duration::from_millis(100);
 
 async fn outcome(child: &mut Child, timeout: Option<Duration>, stop: &CancellationToken) -> Exit {
     select! {

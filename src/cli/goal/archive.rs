@@ -26,9 +26,10 @@ pub fn run(context: &Context) -> Result<()> {
 
 /// An ending that left no evidence still has its six labels.
 fn recap(dossier: &Dossier) -> Recap {
-    let outcome = match dossier.outcome {
-        Some(Outcome::Accepted) => format!("accepted: {}", Standing::Accepted.meaning()),
-        _ => dossier.state().to_owned(),
+    let outcome = if dossier.outcome == Some(Outcome::Accepted) {
+        format!("accepted: {}", Standing::Accepted.meaning())
+    } else {
+        dossier.state().to_owned()
     };
     dossier.recap.clone().unwrap_or(Recap { outcome, ..Recap::from_labels(|_| None) })
 }

@@ -1,11 +1,13 @@
 //! `glla goal cancel`, `glla cancel` and `glla wipe`.
 
 use super::Which;
-use crate::cli::{Context, loops, prompt};
+use crate::cli::{Context, prompt};
 use crate::coordinator::Request;
 use crate::error::{Error, Result};
 use crate::event::Outcome;
 use crate::text;
+
+pub const LOOP_STOPPED: &str = "stopped by a person";
 
 pub fn one(context: &Context, which: &Which) -> Result<()> {
     let survey = context.survey()?;
@@ -28,7 +30,7 @@ pub fn live(context: &Context) -> Result<()> {
     }
     context.order(Request::EndLoop {
         id: entry.goal.id.clone(),
-        reason: loops::STOPPED.to_owned(),
+        reason: LOOP_STOPPED.to_owned(),
         at_once: true,
         consent: context.yes,
     })

@@ -5,7 +5,7 @@ pub mod cancel;
 mod decide;
 pub mod tweak;
 
-use super::list::Words;
+use super::adding::Words;
 use super::run::Start;
 use super::{Context, adding, draft, output};
 use crate::coordinator::Request;

@@ -6,6 +6,7 @@ mod queue;
 mod show;
 mod source;
 
+use super::adding::Words;
 use super::run::Start;
 use super::{Context, draft};
 use crate::error::Result;
@@ -87,15 +88,6 @@ enum Verb {
         #[arg(value_name = "[N] TEXT")]
         words: Vec<String>,
     },
-}
-
-/// The arguments of a verb that takes words and starts work.
-#[derive(Debug, clap::Args)]
-pub struct Words {
-    /// In your own words
-    pub text: Vec<String>,
-    #[command(flatten)]
-    pub start: Start,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<()> {

@@ -4,7 +4,7 @@ mod status;
 
 use self::status::Progress;
 use super::run::Start;
-use super::{Context, adding, draft, goal, list, measure, output};
+use super::{Context, adding, draft, goal, measure, output};
 use crate::coordinator::Request;
 use crate::error::{Error, Result};
 use crate::event::Outcome;
@@ -14,7 +14,6 @@ use crate::store::Entry;
 use crate::view::Survey;
 use crate::view::style::{NOTABLE, paint};
 
-pub const STOPPED: &str = "stopped by a person";
 const FINISHED: &str = "finished by a person";
 const SPECS: [&str; 2] = ["SPEC.md", "spec.md"];
 
@@ -56,7 +55,7 @@ enum Verb {
     Start(Keyed),
     /// Draft a loop, with research first
     #[command(after_help = "Examples:\n  glla loop plan cut the start-up time")]
-    Plan(list::Words),
+    Plan(adding::Words),
     /// Show the iteration, the best reading, the stalls and the bounds
     #[command(after_help = "Examples:\n  glla loop status --json")]
     Status,
@@ -110,9 +109,9 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         None => draft(&args.text, false, args.start),
         Some(Verb::Start(Keyed { words, start })) if words.is_empty() => draft(&words, false, start),
         Some(Verb::Start(Keyed { words, start })) => begin(context, import::loop_goal(&words)?, start),
-        Some(Verb::Plan(list::Words { text, start })) => draft(&text, true, start),
+        Some(Verb::Plan(adding::Words { text, start })) => draft(&text, true, start),
         Some(Verb::Status) => status::run(context),
-        Some(Verb::Stop) => end(context, STOPPED.to_owned(), true),
+        Some(Verb::Stop) => end(context, goal::cancel::LOOP_STOPPED.to_owned(), true),
         Some(Verb::Finish { why }) if why.is_empty() => end(context, FINISHED.to_owned(), false),
         Some(Verb::Finish { why }) => end(context, format!("{FINISHED}: {}", why.join(" ")), false),
         Some(Verb::Resume(start)) => resume(context, start),

@@ -52,7 +52,9 @@ pub fn propose(context: &Context, kind: Proposed, texts: &[String]) -> Result<()
     let survey = adding::prepare(context, start)?;
     let goals = match kind {
         Proposed::Loop => vec![import::loop_goal(texts)?],
-        _ => texts.iter().map(|text| import::objective(text)).collect::<Result<_>>()?,
+        Proposed::Goal | Proposed::List => {
+            texts.iter().map(|text| import::objective(text)).collect::<Result<_>>()?
+        }
     };
     let mut ids = Ids::of(&survey.plan);
     let goals: Vec<_> = goals.into_iter().map(|goal| ids.name(goal)).collect();

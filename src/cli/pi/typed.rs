@@ -31,8 +31,8 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         .find(|(name, _)| is_bare && slash.is(&[name, "start"]));
     let is_list = slash.path.first().is_some_and(|name| name == "list");
     // pi's editor completes a file's name after an `@`.
-    for word in slash.flags.iter_mut().chain(&mut slash.text).filter(|_| is_list) {
-        if let Some(file) = word.strip_prefix('@').filter(|file| Path::new(file).exists()) {
+    for word in slash.flags.iter_mut().chain(&mut slash.text) {
+        if is_list && let Some(file) = word.strip_prefix('@').filter(|file| Path::new(file).exists()) {
             *word = file.to_owned();
         }
     }
@@ -68,7 +68,7 @@ fn start_from_conversation(context: &Context, mut slash: Slash, kind: Kind, said
         // It shows the item and asks by itself.
         Kind::List => slash.path[1] = "add".to_owned(),
         Kind::Loop => context.require_consent("Start a loop on this, with no measure and no bound?")?,
-        _ => context.require_consent("Start this goal?")?,
+        Kind::Goal | Kind::Plan | Kind::Items => context.require_consent("Start this goal?")?,
     }
     slash.text = vec![if kind == Kind::Goal { request.to_owned() } else { text::squeeze(request) }];
     execute(&slash.arguments())

@@ -14,7 +14,7 @@ use crate::cli::{Context, output};
 use crate::coordinator;
 use crate::error::{Context as _, Error, ErrorKind, Result};
 use crate::event::Stamped;
-use crate::view::watch::{Order, Screen, Terminal, Wish};
+use crate::view::watch::{Action, Order, Screen, Terminal};
 
 /// What comes within this time of a drawing waits for the next.
 const FRAME: Duration = Duration::from_millis(33);
@@ -79,9 +79,9 @@ fn show(mut terminal: Terminal, heard: &Receiver<News>, orders: &mpsc::Sender<Or
                 }
                 News::Ending(error) => return Err(error),
                 News::Input(input) => match screen.press(&input) {
-                    Some(Wish::Leave) => return Ok(()),
-                    Some(Wish::Suspend) => terminal.suspend()?,
-                    Some(Wish::Order(order)) => drop(orders.send(order)),
+                    Some(Action::Leave) => return Ok(()),
+                    Some(Action::Suspend) => terminal.suspend()?,
+                    Some(Action::Order(order)) => drop(orders.send(order)),
                     None => {}
                 },
             }

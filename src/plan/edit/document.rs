@@ -274,7 +274,7 @@ impl<'a> Document<'a> {
         let Slot { start, end, content } = &self.slots[slot];
         let source = match content {
             Content::Changed(parts) | Content::Added(parts) => parts.first_line(),
-            _ => &self.text[*start..*end],
+            Content::Untouched | Content::Removed => &self.text[*start..*end],
         };
         let margin = Some(margin(source)).filter(|margin| width(margin) < 4).unwrap_or_default();
         (margin.to_owned(), list_item(source.trim_start()).map_or("-", |(marker, _)| marker).to_owned())

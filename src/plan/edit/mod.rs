@@ -115,7 +115,8 @@ pub fn apply_to(known: Option<&Plan>, text: &str, edits: &[Edit]) -> String {
     // Every line is given an ending, so that any can be moved; the last gives it back afterwards.
     let is_unended = !text.trim_start_matches('\u{feff}').is_empty() && !text.ends_with(['\r', '\n']);
     let ended = if is_unended { [text, ending].concat() } else { text.to_owned() };
-    let Some(mut document) = Document::read(&ended, known.filter(|_| !is_unended), ending) else {
+    let known = if is_unended { None } else { known };
+    let Some(mut document) = Document::read(&ended, known, ending) else {
         return text.to_owned();
     };
     let mut new_checks: Vec<String> = Vec::new();

@@ -23,7 +23,8 @@ impl Notes {
         let mut bullets: Vec<String> = Vec::new();
         let mut open = None;
         for line in section {
-            match (list_item(line.body()).filter(|_| line.is_text()), bullets.last_mut()) {
+            let item = if line.is_text() { list_item(line.body()) } else { None };
+            match (item, bullets.last_mut()) {
                 (Some((marker, text)), _) => {
                     bullets.push(text.to_owned());
                     if line.indent() == 0 {

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use crate::plan::block::{self, Key, NESTED, Role, Shape};
+use crate::plan::block::{self, NESTED, Role, Shape};
 use crate::plan::canonical::wording;
 use crate::plan::escape::escape;
+use crate::plan::key::Key;
 use crate::plan::lines::Line;
 use crate::plan::syntax::{self, checkbox, list_item, margin, split_lines, width};
 use crate::plan::write::{NO_EVIDENCE, Style, code_span, flat};

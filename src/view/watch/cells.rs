@@ -1,30 +1,40 @@
 //! Text as terminal cells: its colours, and cutting and wrapping by width.
 
-use ratatui::style::Style;
+use anstyle::Effects;
+use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use crate::event::Activity;
 use crate::store::State;
 use crate::text;
+use crate::view::style;
 
 pub const PLAIN: Style = Style::new();
-pub const GOOD: Style = Style::new().green();
-pub const BAD: Style = Style::new().red();
-pub const NOTABLE: Style = Style::new().yellow();
-pub const LIVE: Style = Style::new().cyan();
-pub const STRONG: Style = Style::new().bold();
-pub const FAINT: Style = Style::new().dim();
+pub const GOOD: Style = of(style::GOOD);
+pub const BAD: Style = of(style::BAD);
+pub const NOTABLE: Style = of(style::NOTABLE);
+pub const LIVE: Style = of(style::LIVE);
+pub const STRONG: Style = of(style::STRONG);
+pub const FAINT: Style = of(style::FAINT);
 
 pub fn of_state(state: State) -> Style {
-    match state {
-        State::Done => GOOD,
-        State::Active | State::Auditing => LIVE,
-        State::Blocked | State::Changed => BAD,
-        State::Unverified | State::Accepted => NOTABLE,
-        State::Draft | State::Cancelled => FAINT,
-        State::Ready => PLAIN,
+    of(style::of_state(state))
+}
+
+/// A style of the printed output, as ratatui takes it.
+const fn of(printed: anstyle::Style) -> Style {
+    let mut drawn = match printed.get_fg_color() {
+        Some(anstyle::Color::Ansi(colour)) => PLAIN.fg(Color::Indexed(colour as u8)),
+        _ => PLAIN,
+    };
+    if printed.get_effects().contains(Effects::BOLD) {
+        drawn = drawn.bold();
     }
+    if printed.get_effects().contains(Effects::DIMMED) {
+        drawn = drawn.dim();
+    }
+    drawn
 }
 
 pub fn of_activity(activity: Activity) -> Style {

@@ -86,7 +86,9 @@ impl Dialog {
                     ("↑↓", "choose, or type a number or your own words"),
                 ]
             }
-            _ => vec![("Enter", "send"), ("Esc", "back"), ("Ctrl-U", "clear")],
+            Asks::Guidance | Asks::Answer { .. } => {
+                vec![("Enter", "send"), ("Esc", "back"), ("Ctrl-U", "clear")]
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModif
 
 use super::cells::{FAINT, NOTABLE};
 use super::dialog::{Dialog, Outcome};
-use super::{Order, Screen, Wish, panes};
+use super::{Action, Order, Screen, panes};
 use crate::event::Activity;
 use crate::store::State;
 
@@ -24,7 +24,7 @@ Esc          Follow the work and the output again
 q  Ctrl-C    Leave. The run goes on; `glla stop` ends it";
 
 impl Screen {
-    pub fn press(&mut self, input: &Event) -> Option<Wish> {
+    pub fn press(&mut self, input: &Event) -> Option<Action> {
         let key = match input {
             Event::Key(key) if key.kind != KeyEventKind::Release => *key,
             // Pasted text is never taken for keys.
@@ -32,22 +32,22 @@ impl Screen {
             _ => return None,
         };
         match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
-            (KeyCode::Char('c'), true) => return self.dialog.take().is_none().then_some(Wish::Leave),
-            (KeyCode::Char('z'), true) => return Some(Wish::Suspend),
+            (KeyCode::Char('c'), true) => return self.dialog.take().is_none().then_some(Action::Leave),
+            (KeyCode::Char('z'), true) => return Some(Action::Suspend),
             _ => {}
         }
-        let wish = match self.dialog.as_mut().map(|dialog| dialog.press(key)) {
+        let action = match self.dialog.as_mut().map(|dialog| dialog.press(key)) {
             None => self.press_plain(key),
             Some(Outcome::Open) => None,
             Some(Outcome::Closed(order)) => {
                 self.dialog = None;
-                order.map(Wish::Order)
+                order.map(Action::Order)
             }
         };
-        if matches!(wish, Some(Wish::Order(_))) {
+        if matches!(action, Some(Action::Order(_))) {
             self.message = Some((FAINT, "One moment…".to_owned()));
         }
-        wish
+        action
     }
 
     /// The keys that are of use now, the last to be dropped first.
@@ -77,16 +77,16 @@ impl Screen {
         hints.into_iter().filter(|hint| hint.0).map(|(_, key, action)| (key, action)).collect()
     }
 
-    fn press_plain(&mut self, key: KeyEvent) -> Option<Wish> {
+    fn press_plain(&mut self, key: KeyEvent) -> Option<Action> {
         if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) {
             return None;
         }
         self.message = None;
         match key.code {
-            KeyCode::Char('q') => return Some(Wish::Leave),
-            KeyCode::Char('p') => return Some(Wish::Order(Order::Pause)),
-            KeyCode::Char('r') => return Some(Wish::Order(Order::Resume)),
-            KeyCode::Char('c') => return Some(Wish::Order(Order::Propose)),
+            KeyCode::Char('q') => return Some(Action::Leave),
+            KeyCode::Char('p') => return Some(Action::Order(Order::Pause)),
+            KeyCode::Char('r') => return Some(Action::Order(Order::Resume)),
+            KeyCode::Char('c') => return Some(Action::Order(Order::Propose)),
             KeyCode::Char('g') => self.dialog = Some(Dialog::guidance()),
             KeyCode::Char('d') => match self.asking() {
                 Some(goal) => self.dialog = Some(Dialog::question(goal)),
@@ -102,7 +102,10 @@ impl Screen {
             KeyCode::End => self.pick(usize::MAX),
             KeyCode::PageUp => self.scrollback.page_up(),
             KeyCode::PageDown => self.scrollback.page_down(),
-            KeyCode::Esc => (self.picked, self.scrollback.below) = (None, 0),
+            KeyCode::Esc => {
+                self.picked = None;
+                self.scrollback.below = 0;
+            }
             _ => {}
         }
         None

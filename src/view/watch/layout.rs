@@ -123,13 +123,15 @@ fn titled(frame: &mut Frame, mut area: Rect, title: &str, style: Style, rows: Ro
 
 fn take_top(area: &mut Rect, height: u16) -> Rect {
     let taken = Rect { height: height.min(area.height), ..*area };
-    (area.y, area.height) = (taken.bottom(), area.height - taken.height);
+    area.y = taken.bottom();
+    area.height -= taken.height;
     taken
 }
 
 /// Leaves a gap after it.
 fn take_left(area: &mut Rect, width: u16) -> Rect {
     let (taken, used) = (Rect { width, ..*area }, width.saturating_add(2).min(area.width));
-    (area.x, area.width) = (area.x + used, area.width - used);
+    area.x += used;
+    area.width -= used;
     taken
 }

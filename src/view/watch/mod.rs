@@ -64,7 +64,7 @@ pub enum Order {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Wish {
+pub enum Action {
     Order(Order),
     Suspend,
     Leave,
@@ -82,11 +82,13 @@ struct Progress {
 impl Screen {
     pub fn set_status(&mut self, status: Status) {
         self.spent = status.run.as_ref().filter(|run| run.works).map_or(self.spent, |run| run.usage);
-        (self.status, self.fault) = (Some(status), None);
+        self.status = Some(status);
+        self.fault = None;
     }
 
     pub fn set_fault(&mut self, fault: Error) {
-        (self.status, self.fault) = (None, Some(fault));
+        self.status = None;
+        self.fault = Some(fault);
     }
 
     /// Takes in an event from before the view was opened.

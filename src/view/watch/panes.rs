@@ -32,10 +32,12 @@ impl Screen {
             Span::styled(fit(status.title.as_ref().unwrap_or(&status.plan), room.saturating_sub(2)), STRONG);
         let gap = Span::raw(" ".repeat(room.saturating_sub(title.width())));
         let (activity, detail) = match &status.run {
-            Some(run) => match self.asking().filter(|_| run.activity == Activity::Blocked) {
+            Some(run) => match self.asking() {
                 // The question has a pane of its own.
-                Some(goal) => (run.activity, format!("{} waits for you", goal.id)),
-                None => (run.activity, doing(run, now)),
+                Some(goal) if run.activity == Activity::Blocked => {
+                    (run.activity, format!("{} waits for you", goal.id))
+                }
+                _ => (run.activity, doing(run, now)),
             },
             None => {
                 let state = if status.interrupted { "the last run was interrupted" } else { "no run" };

@@ -41,8 +41,8 @@ impl Terminal {
         let drawn = self.inner.draw(|frame| {
             screen.draw(frame, Timestamp::now());
             // crossterm honours NO_COLOR by resetting every attribute at each change of colour.
-            for cell in frame.buffer_mut().content.iter_mut().filter(|_| !self.has_colour) {
-                cell.fg = Color::Reset;
+            if !self.has_colour {
+                frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
             }
         });
         drawn.map(drop).cannot("draw on the terminal")

@@ -44,7 +44,7 @@ fn say(screen: &mut Screen, text: &str) {
     hear(screen, Event::Output { role: Some(Role::Worker), text: text.to_owned() });
 }
 
-fn press(screen: &mut Screen, key: KeyCode) -> Option<Wish> {
+fn press(screen: &mut Screen, key: KeyCode) -> Option<Action> {
     screen.press(&Input::Key(key.into()))
 }
 
@@ -130,7 +130,7 @@ fn an_answer_is_the_recommended_option_a_chosen_one_or_the_persons_words() {
             assert_eq!(press(&mut screen, *key), None);
         }
         let order = Order::Decide { id: "one".into(), answer: answer.into() };
-        assert_eq!(press(&mut screen, KeyCode::Enter), Some(Wish::Order(order)));
+        assert_eq!(press(&mut screen, KeyCode::Enter), Some(Action::Order(order)));
     }
 }
 
@@ -142,7 +142,7 @@ fn only_the_y_key_confirms() {
     assert_eq!(press(&mut screen, KeyCode::Enter), None);
     assert_shows(&mut screen, "+ goal: One");
     let order = Order::Confirm { digest: "digest".into() };
-    assert_eq!(press(&mut screen, KeyCode::Char('y')), Some(Wish::Order(order)));
+    assert_eq!(press(&mut screen, KeyCode::Char('y')), Some(Action::Order(order)));
 }
 
 #[test]

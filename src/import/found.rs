@@ -1,0 +1,147 @@
+//! What was found in a source, and which of it the plan lacks.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::Ids;
+use crate::error::{Error, Result};
+use crate::plan::{self, MAX_BYTES, MAX_GOALS, NewGoal, Plan};
+use crate::text::{printable, squeeze};
+
+pub(super) const TEXT_HINT: &str =
+    "give a checklist, a list, headings such as `Task 1: ...`, or one item a line";
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Import {
+    /// Ticked ones included.
+    pub items: Vec<Item>,
+    /// What looked like work and was left out.
+    pub skipped: Vec<Skipped>,
+    /// What was decided on a guess, such as an item with an unknown mark.
+    pub warnings: Vec<Skipped>,
+    pub checks: Vec<String>,
+    /// A dotted key of glla's, and a YAML value.
+    pub settings: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    pub goal: NewGoal,
+    pub done: bool,
+    /// From 1. It is 0 in a folder, which has no one text.
+    pub line: usize,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Skipped {
+    pub line: usize,
+    pub why: String,
+}
+
+impl Import {
+    /// The open items that the plan does not have yet, each with an id that no other goal has.
+    pub fn new_goals(&self, plan: &Plan) -> Vec<NewGoal> {
+        // Counted, since a source may hold one title several times.
+        let mut present: HashMap<String, usize> = HashMap::new();
+        for goal in &plan.goals {
+            *present.entry(goal.source.clone().unwrap_or_else(|| title_key(&goal.title))).or_default() += 1;
+        }
+        let mut ids = Ids::of(plan);
+        let mut reworded = HashSet::new();
+        let mut goals = Vec::new();
+        for item in self.items.iter().filter(|item| !item.done) {
+            let (id, title) = (item.goal.id(), title_key(&item.goal.title));
+            let source = item.goal.fields.iter().find(|(label, _)| label == "source").map(|(_, url)| url);
+            let mut claim =
+                |key: &String| present.get_mut(key).filter(|left| **left > 0).map(|left| *left -= 1);
+            // Rewording a goal pins the id that its first title gave it.
+            let is_reworded = |goal: &plan::Goal| {
+                goal.source.is_none() && goal.id != plan::slug(&goal.title) && title_key(&goal.title) != title
+            };
+            if source.into_iter().chain([&title]).any(|key| claim(key).is_some())
+                || (item.goal.id.is_none()
+                    && plan.goal(&id).is_some_and(is_reworded)
+                    && reworded.insert(id.clone()))
+            {
+                continue;
+            }
+            goals.push(ids.name(item.goal.clone()));
+        }
+        // A goal that was done in the source is not here to wait for.
+        for goal in &mut goals {
+            goal.fields.retain_mut(|(label, value)| {
+                if label == "after" {
+                    let known = plan::split_list(value).into_iter().filter(|id| ids.has(id));
+                    *value = known.collect::<Vec<_>>().join(", ");
+                }
+                !value.is_empty()
+            });
+        }
+        goals
+    }
+
+    pub(super) fn skip(&mut self, line: usize, why: impl Into<String>) {
+        self.skipped.push(Skipped { line, why: why.into() });
+    }
+
+    pub(super) fn warn(&mut self, line: usize, why: impl Into<String>) {
+        self.warnings.push(Skipped { line, why: why.into() });
+    }
+
+    /// An item with no words in its title is skipped.
+    pub(super) fn push(&mut self, mut goal: NewGoal, done: bool, line: usize) {
+        goal.title = flat(&goal.title);
+        if goal.title.is_empty() {
+            self.skip(line, "an item with no title");
+        } else {
+            self.items.push(Item { goal, done, line });
+        }
+    }
+
+    /// It will be refused, so reading on is a waste.
+    pub(super) fn is_overfull(&self) -> bool {
+        self.items.len() > MAX_GOALS
+    }
+
+    /// `expected` is the hint for a source in which nothing even looked like work.
+    pub(super) fn checked(mut self, name: &str, expected: &str) -> Result<Self> {
+        check_count(name, self.items.len())?;
+        self.skipped.sort_by_key(|skipped| skipped.line);
+        if self.items.is_empty() && self.settings.is_empty() {
+            let hint = match self.skipped.first() {
+                Some(Skipped { line: 0, why }) => format!("skipped {why}"),
+                Some(Skipped { line, why }) => format!("skipped line {line}: {why}"),
+                None => expected.into(),
+            };
+            return Err(Error::usage(format!("found nothing to import in {name}")).hint(hint));
+        }
+        Ok(self)
+    }
+}
+
+pub(super) fn check_count(name: &str, items: usize) -> Result<()> {
+    if items > MAX_GOALS {
+        let message = format!("{name} has more than the limit of {MAX_GOALS} items");
+        return Err(Error::usage(message).hint("import it in parts"));
+    }
+    Ok(())
+}
+
+pub(super) fn check_size(name: &str, bytes: usize) -> Result<()> {
+    if bytes > MAX_BYTES {
+        let message = format!("{name} is larger than the limit of {} MiB", MAX_BYTES >> 20);
+        return Err(Error::usage(message).hint("import it in parts"));
+    }
+    Ok(())
+}
+
+/// On one line, without control codes.
+pub(super) fn flat(text: &str) -> String {
+    squeeze(&printable(&squeeze(text)))
+}
+
+/// Equal for titles that differ only in case, spacing or emphasis.
+pub(super) fn title_key(title: &str) -> String {
+    squeeze(&plan::visible(title)).to_lowercase()
+}

@@ -1,0 +1,34 @@
+//! Gives new goals ids that no other goal has.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::plan::{NewGoal, Plan};
+
+/// The ids that are in use, from which new goals get theirs.
+pub struct Ids {
+    taken: HashSet<String>,
+    last_suffix: HashMap<String, usize>,
+}
+
+impl Ids {
+    pub fn of(plan: &Plan) -> Self {
+        Self {
+            taken: plan.goals.iter().map(|goal| goal.id.to_lowercase()).collect(),
+            last_suffix: HashMap::new(),
+        }
+    }
+
+    pub(super) fn has(&self, id: &str) -> bool {
+        self.taken.contains(&id.to_lowercase())
+    }
+
+    /// The goal, with a number after its id if another goal has that.
+    pub fn name(&mut self, mut goal: NewGoal) -> NewGoal {
+        let id = goal.id();
+        while !self.taken.insert(goal.id().to_lowercase()) {
+            let suffix = self.last_suffix.entry(id.clone()).and_modify(|suffix| *suffix += 1).or_insert(2);
+            goal.id = Some(format!("{id}-{suffix}"));
+        }
+        goal
+    }
+}
