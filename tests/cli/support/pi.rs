@@ -3,10 +3,13 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
 
 use serde_json::json;
 
 use super::model::{Model, OUTPUT_TOKENS};
+use super::sandbox::Ran;
 
 /// pi's default model. `mock/m2` and `mock/m3` exist too, and a request names them `m1`, `m2` and `m3`.
 pub const MODEL: &str = "mock/m1";
@@ -19,11 +22,24 @@ pub fn install(home: &Path, model: &Model) -> PathBuf {
 
 /// Writes `pi` to `home/bin` and returns that folder. Node 22 stays off the PATH of the agents' commands.
 pub fn launcher(home: &Path) -> PathBuf {
-    let cli = installed("pi", "@earendil-works/pi-coding-agent/dist/bundle/cli.js");
-    let command =
-        format!("PI_OFFLINE=1 PI_SKIP_VERSION_CHECK=1 exec {} {} \"$@\"", quoted(&node()), quoted(&cli));
+    // glla asks before every run, and each answer would cost a whole start of pi.
+    static VERSION: LazyLock<String> = LazyLock::new(|| {
+        let home = tempfile::tempdir().unwrap();
+        let mut pi = Command::new("/bin/sh");
+        pi.args(["-c", &format!("{} --version", start())]).env_clear().env("HOME", home.path());
+        Ran::of(pi.current_dir(home.path())).ok().stdout.trim().to_owned()
+    });
+    let command = format!("[ \"$*\" != --version ] || exec echo {}\n{} \"$@\"", *VERSION, start());
     script(&home.join("bin/pi"), &command);
     home.join("bin")
+}
+
+/// The shell command that becomes pi.
+fn start() -> String {
+    let cli = quoted(&installed("pi", "@earendil-works/pi-coding-agent/dist/bundle/cli.js"));
+    // Node checks each entry against its source, so all tests can share what it has compiled.
+    let cache = quoted(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("node-compile-cache"));
+    format!("PI_OFFLINE=1 PI_SKIP_VERSION_CHECK=1 NODE_COMPILE_CACHE={cache} exec {} {cli}", quoted(&node()))
 }
 
 /// Writes pi's models and settings. Every answer costs `model::COST`.

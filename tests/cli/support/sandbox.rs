@@ -65,8 +65,15 @@ pub fn wait_until(what: &str, mut is_true: impl FnMut() -> bool) {
     let start = Instant::now();
     while !is_true() {
         assert!(start.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(10));
+        pause(start);
     }
+}
+
+/// Pauses grow with the wait, since a look often starts a program and so slows what is waited for.
+pub fn pause(waiting_since: Instant) {
+    std::thread::sleep(
+        (waiting_since.elapsed() / 4).clamp(Duration::from_millis(10), Duration::from_millis(200)),
+    );
 }
 
 impl Sandbox {

@@ -4,10 +4,9 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use super::sandbox::{Ran, Sandbox};
+use super::sandbox::{Ran, Sandbox, pause};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -118,7 +117,7 @@ impl Terminal {
                 return self;
             }
             assert!(!is_hopeless, "the terminal never showed {what:?}:\n{}", self.history().trim_end());
-            sleep(Duration::from_millis(25));
+            pause(start);
         }
     }
 
