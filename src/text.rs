@@ -21,6 +21,12 @@ pub fn one_line(text: &str, limit: usize) -> String {
     head(&squeeze(&printable(&start)), limit)
 }
 
+/// Whether a no-break space, as from a web page, stands outside quotes. A shell takes it for part of a word.
+pub fn has_false_space(command: &str) -> bool {
+    let words = |command: &str| shlex::split(command).map(|words| words.len());
+    command.contains('\u{a0}') && words(command) != words(&command.replace('\u{a0}', " "))
+}
+
 /// Replaces every run of white space with one space.
 pub fn squeeze(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

@@ -182,7 +182,9 @@ fn read_field(spec: &mut AgentSpec, name: &str, node: &Node) -> Read<()> {
 }
 
 fn command(node: &Node) -> Read<Vec<String>> {
-    let Node::List(words) = node else { return Ok(vec!["sh".into(), "-c".into(), text(node)?.into()]) };
+    let Node::List(words) = node else {
+        return Ok(vec!["sh".into(), "-c".into(), values::shell_line(node)?.into()]);
+    };
     text(words.first().unwrap_or(&Node::Null))?;
     let word = |node: &Node| match node {
         Node::Text(word) => Ok(word.clone()),

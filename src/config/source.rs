@@ -54,6 +54,7 @@ impl Source {
     /// `None` if there is no such file.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let name = path.display().to_string();
+        tracing::debug!(name, exists = path.exists(), "reading settings");
         let mut bytes = Vec::new();
         match File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)) {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {

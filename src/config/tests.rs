@@ -157,6 +157,7 @@ fn a_fault_names_its_file_line_and_mend() {
         ("limits.rounds: 3", 1, "write `rounds:` indented under `limits:`"),
         ("limits:\n  retry: [1s]", 2, "write `retry:` with no indent"),
         ("agents:\n  wroker: {}", 2, "did you mean `worker`?"),
+        ("notify: echo\u{a0}done", 1, "no-break space"),
         ("zzz: 1", 1, "the keys here are agents, limits, retry"),
         ("mode: aggressive\nMode: conservative", 2, "given twice"),
         ("mode:aggressive", 1, "a space after the colon"),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Notify, Recheck};
-use crate::text::one_line;
+use crate::text::{has_false_space, one_line};
 use crate::units;
 use crate::yaml::Node;
 
@@ -112,7 +112,15 @@ pub fn notify(node: &Node) -> Read<Notify> {
     if is_on(node) || is_one_of(node, &["auto", "desktop"]) {
         return Ok(Notify::Desktop);
     }
-    Ok(optional(node, text)?.map_or(Notify::Off, |command| Notify::Command(command.into())))
+    Ok(optional(node, shell_line)?.map_or(Notify::Off, |command| Notify::Command(command.into())))
+}
+
+pub fn shell_line(node: &Node) -> Read<&str> {
+    let line = text(node)?;
+    if has_false_space(line) {
+        return Err("the command has a no-break space; type an ordinary one".into());
+    }
+    Ok(line)
 }
 
 /// A path, in which a leading `~` is the home folder.

@@ -1,9 +1,17 @@
 //! Finds where a command would not run as the person who confirms it sees it.
 
 use super::problem::Fault;
-use crate::text::one_line;
+use crate::text::{has_false_space, one_line};
 
 const QUOTE: &str = "put the whole command in quotes, or on a `- ` line of its own";
+
+pub fn check(command: &str) -> Result<(), Fault> {
+    if has_false_space(command) {
+        let message = "this command has a no-break space, which bash does not take for a space";
+        return Err((message.into(), "type an ordinary one, or put quotes around its word"));
+    }
+    check_visible(command)
+}
 
 /// A terminal hides these codes, or reorders the text around them, while bash reads every one.
 pub fn check_visible(text: &str) -> Result<(), Fault> {

@@ -176,7 +176,7 @@ impl Reader<'_> {
             let prose = command.map_or(&entry.text[..], |(_, rest)| rest);
             match command {
                 Some((command, rest)) => {
-                    if let Err((message, mend)) = commands::check_visible(command) {
+                    if let Err((message, mend)) = commands::check(command) {
                         self.problems.error(&entry.line, message, mend);
                     }
                     self.hasher.exact("run", command);

@@ -109,3 +109,18 @@ fn try_compiling(pattern: &str) -> Result<(), globset::Error> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_that_are_too_large_for_one_set_still_match() {
+        let mut patterns: Vec<String> =
+            (0..31).map(|number| format!("{number}{}", "?*".repeat(500))).collect();
+        patterns.push("golden/*.txt".into());
+        assert!(check(&patterns[0]).is_ok());
+        let globs = Globs::new(&patterns);
+        assert!(globs.sets.len() > 1 && globs.matches("golden/a.txt"));
+    }
+}

@@ -77,7 +77,7 @@ impl Builder {
             }
             "measure" => {
                 rules.measure = (word != "none").then(|| value.to_owned());
-                commands::check_visible(value)?;
+                commands::check(value)?;
             }
             "direction" if word == "min" => rules.direction = Some(Direction::Min),
             "direction" if word == "max" => rules.direction = Some(Direction::Max),

@@ -186,7 +186,7 @@ impl Terms {
                     let message = format!("`{written}` has more than the limit of {MAX_COMMANDS} commands");
                     return Err((message, "gather some in a script"));
                 }
-                commands::check_visible(&text)?;
+                commands::check(&text)?;
                 if let Some(source) = yaml::source_from(source, &[written.to_owned(), at.to_string()]) {
                     commands::check_yaml(&text, source)?;
                 }

@@ -91,7 +91,8 @@ impl Launch {
 
     /// A bare program name is looked up on this process's `PATH`, since the child's may begin in the code under review.
     pub(super) fn command(&self) -> io::Result<Command> {
-        let found = which::which_in(&self.program, std::env::var_os("PATH"), &self.cwd);
+        let path = std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+        let found = which::which_in(&self.program, Some(path), &self.cwd);
         let mut command = Command::new(found.map_err(|_| Errno::NOENT)?);
         command.arg0(&self.program).args(&self.args).current_dir(&self.cwd);
         for name in &self.unset {

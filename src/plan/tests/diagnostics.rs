@@ -80,6 +80,11 @@ fn what_would_not_run_as_it_is_shown_is_an_error() {
             ("- [ ] goal: a\n- verify: `true \x1b]; touch x #\x07`\n", 2, "U+001B"),
             ("- [ ] goal: a\n- verify once:\n  ```\n  a \u{202e}b\n  ```\n", 3, "U+202E"),
             ("- [ ] goal: a\n- verify: `true \u{200b}#; touch x`\n", 2, "U+200B"),
+            (
+                "- [ ] goal: a\n- verify: `! grep\u{a0}x f`\n- verify: `grep 'a\u{a0}:' f`\n",
+                2,
+                "no-break space",
+            ),
             ("- [ ] loop: a\n- measure: wc \x08x\n- direction: min\n", 2, "U+0008"),
             ("- [ ] goal: a\n- protect: te\u{2066}sts\n", 2, "U+2066"),
             ("---\nchecks: [\"grep '\\bword' f\"]\n---\n", 2, "U+0008"),

@@ -190,14 +190,6 @@ keep: .cache/*/objects # costly
 }
 
 #[test]
-fn patterns_that_are_too_large_for_one_set_all_match() {
-    let long = |number: usize| format!("{number}{}", "/**/{a,*}?".repeat(30) + &"*?".repeat(350));
-    let mut patterns: Vec<String> = (0..15).map(long).collect();
-    patterns.push("golden/*.txt".into());
-    assert!(Globs::new(&patterns).matches("golden/a.txt"));
-}
-
-#[test]
 fn globs_match_from_the_root() {
     let globs = Globs::new(&["./tests/golden/", "*.lock", "app/[id]/page.tsx", "src/**/*.snap", "{broken"]);
     for path in ["tests/golden/a/b", "Cargo.lock", "app/[id]/page.tsx", "src/a/b.snap"] {

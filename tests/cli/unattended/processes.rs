@@ -49,6 +49,14 @@ fn what_checks_and_reviewers_leave_behind_neither_hangs_the_run_nor_outlives_it(
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_worker_ends_with_a_coordinator_that_is_killed() {
+    let scene = Scene::with_goals(&["one"]);
+    crash(scene.hold_worker("trap '' TERM; sleep 600 &").start_held());
+    wait_until("nothing runs", || scene.processes().is_empty());
+}
+
+#[test]
 fn the_next_command_ends_what_a_killed_run_left_and_nothing_of_another_run() {
     let (scene, other) = (Scene::with_goals(&["one"]), Scene::with_goals(&["one"]));
     let other_run = other.hold_worker("").start_held();

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::scene::{NOTE_NOTIFICATIONS, Scene, crash};
 use crate::support::model::{Answer, COST, Model, Request, TOKENS};
 use crate::support::pi;
+use crate::support::sandbox::wait_until;
 
 const WORK: &str = r#"for id in one two; do [ -f $id.txt ] || break; done; echo > $id.txt; git add $id.txt; git commit -qm Work"#;
 
@@ -85,6 +86,9 @@ fn the_conversation_resumes_after_a_crash_with_its_prefix_unchanged() {
     });
     let scene = scene(&["one", "two"], &model, "");
     crash(scene.start_held());
+    if cfg!(target_os = "linux") {
+        wait_until("pi and its tool end", || scene.processes().is_empty());
+    }
     scene.glla("run").ok();
     let requests = model.requests();
     assert!(requests[1].body.to_string().contains("BEFORE-THE-CRASH"));
