@@ -21,7 +21,7 @@ impl Globs {
     pub fn new<S: AsRef<str>>(patterns: &[S]) -> Globs {
         let globs: Vec<Glob> = patterns.iter().flat_map(|pattern| forms(pattern.as_ref())).collect();
         let mut sets = Vec::new();
-        // A set has a size limit, which many long patterns can pass together.
+        // A set has limits of size and depth, and one that breaks them must not take all its patterns along.
         for chunk in globs.chunks(64) {
             match GlobSet::new(chunk) {
                 Ok(set) => sets.push(set),
@@ -115,12 +115,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn patterns_that_are_too_large_for_one_set_still_match() {
-        let mut patterns: Vec<String> =
-            (0..31).map(|number| format!("{number}{}", "?*".repeat(500))).collect();
-        patterns.push("golden/*.txt".into());
-        assert!(check(&patterns[0]).is_ok());
-        let globs = Globs::new(&patterns);
-        assert!(globs.sets.len() > 1 && globs.matches("golden/a.txt"));
+    fn a_pattern_that_cannot_be_compiled_is_an_error_and_takes_no_other_along() {
+        let deep = format!("{}{}", "{a,bc".repeat(99), "}".repeat(99));
+        assert!(Glob::new(&deep).is_ok() && try_compiling(&deep).is_err() && check(&deep).is_err());
+        assert!(Globs::new(&[&deep, "golden/*.txt"]).matches("golden/a.txt"));
     }
 }

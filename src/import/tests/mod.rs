@@ -5,6 +5,7 @@ mod markdown;
 mod typed;
 
 use super::*;
+use crate::plan::{self, MAX_BYTES, MAX_GOALS, NewGoal, Plan};
 use crate::plan::{BLANK, Edit, Goal, Place, apply};
 
 /// The titles, with `x ` before each ticked one.

@@ -17,7 +17,7 @@ pub fn check_rows<Row: Sync>(rows: &[Row], name: fn(&Row) -> &str, check: impl F
     if !wanted.is_empty() {
         // Written past the harness's capture, since a misspelt name would otherwise pass unseen.
         let test = thread::current().name().unwrap_or_default().to_owned();
-        writeln!(io::stderr(), "{test}: ROW picks {} of {all} rows", rows.len()).unwrap();
+        writeln!(io::stderr(), "{test}: ROW picks {} of {all} rows", rows.len()).ok();
     }
     let (waiting, failures) = (Mutex::new(rows.iter()), Mutex::new(Vec::new()));
     let next = || waiting.lock().unwrap().next();
