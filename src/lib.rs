@@ -2,22 +2,28 @@
 #![doc(hidden)]
 
 pub mod agent;
+pub mod api;
+pub mod checks;
 pub mod cli;
 pub mod config;
 pub mod control;
-pub mod coordinator;
 pub mod draft;
 pub mod error;
 pub mod event;
+pub mod evidence;
 pub mod file;
 pub mod folder;
+pub mod gate;
+pub mod history;
+pub mod id;
 pub mod import;
 pub mod logging;
 pub mod pi;
 pub mod plan;
 pub mod process;
-pub mod proof;
+pub mod project;
 pub mod repo;
+pub mod run;
 pub mod secrets;
 pub mod store;
 pub mod text;

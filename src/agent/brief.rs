@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::event::Role;
+use crate::id::GoalId;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Brief {
@@ -12,7 +13,7 @@ pub struct Brief {
     /// The confirmed prose before the goals.
     pub context: String,
     pub vision_assist: bool,
-    pub id: String,
+    pub id: GoalId,
     pub title: String,
     pub contract: String,
     pub criteria: Vec<String>,

@@ -90,7 +90,7 @@ pub(super) fn variables(workspace: &Workspace, turn: &Turn, model: &str) -> BTre
     BTreeMap::from([
         ("GLLA_ROLE", turn.step.role().name().to_owned()),
         ("GLLA_STEP", turn.step.name().to_owned()),
-        ("GLLA_GOAL", turn.goal.clone()),
+        ("GLLA_GOAL", turn.goal.to_string()),
         ("GLLA_MODEL", model.to_owned()),
         ("GLLA_PLAN", workspace.plan.to_string_lossy().into_owned()),
         ("GLLA_WORKTREE", workspace.worktree.to_string_lossy().into_owned()),

@@ -10,6 +10,7 @@ use super::repeats::Repeats;
 use super::transcript::Transcript;
 use super::{Failure, FailureKind, Signal, ToolCall, Turn};
 use crate::event::{Step, Usage};
+use crate::process::awake_time;
 use crate::{text, units};
 
 /// An audit with more tool output than this has its receipts run again instead.
@@ -56,7 +57,7 @@ impl<'a> Monitor<'a> {
         let state = State {
             on_signal,
             transcript,
-            last_output: Instant::now(),
+            last_output: awake_time(),
             last_alive: None,
             running: Vec::new(),
             used_tools: false,
@@ -76,13 +77,13 @@ impl<'a> Monitor<'a> {
 
     /// Resolves once the agent, or its tool, has shown nothing for too long from now on.
     pub async fn expired(&self) -> Failure {
-        self.state.borrow_mut().last_output = Instant::now();
+        self.state.borrow_mut().last_output = awake_time();
         loop {
             let (last_output, tool) = {
                 let state = self.state.borrow();
                 (state.last_output, state.running.first().map(|tool| tool.line.clone()))
             };
-            let quiet_for = last_output.elapsed();
+            let quiet_for = awake_time() - last_output;
             let limit = if tool.is_some() { self.tool } else { self.silence }.unwrap_or(Duration::MAX);
             if quiet_for >= limit {
                 sleep(RECHECK_DELAY).await;
@@ -136,9 +137,9 @@ impl<'a> Monitor<'a> {
     /// Output that is not shown: thinking, or a tool's progress.
     pub fn alive(&self) {
         let mut state = self.state.borrow_mut();
-        state.last_output = Instant::now();
-        if state.last_alive.is_none_or(|last| last.elapsed() >= ALIVE_EVERY) {
-            state.last_alive = Some(Instant::now());
+        state.last_output = awake_time();
+        if state.last_alive.is_none_or(|last| (awake_time() - last) >= ALIVE_EVERY) {
+            state.last_alive = Some(awake_time());
             state.output(Signal::Alive);
         }
     }
@@ -155,7 +156,7 @@ impl<'a> Monitor<'a> {
         state.transcript.line(&format!("> {}", text::head(&whole, TRANSCRIBED_OUTPUT)));
         state.output(Signal::ToolStarted(line.clone()));
         let command = if name == "bash" { subject.to_owned() } else { whole };
-        state.running.push(RunningTool { id: id.to_owned(), line, command, started: Instant::now() });
+        state.running.push(RunningTool { id: id.to_owned(), line, command, started: awake_time() });
         state.used_tools = true;
         self.limit_changed.notify_one();
     }
@@ -166,7 +167,7 @@ impl<'a> Monitor<'a> {
         let Some(position) = state.running.iter().position(|tool| tool.id == id) else { return };
         let RunningTool { line, command, started, .. } = state.running.remove(position);
         let call = format!("{command}\0{}\0{output}", details.unwrap_or(id));
-        if state.repeats.is_too_often(&call, started.elapsed()) {
+        if state.repeats.is_too_often(&call, awake_time() - started) {
             state.repeated_call = Some(line);
             self.repeated.notify_one();
         }
@@ -208,7 +209,7 @@ impl<'a> Monitor<'a> {
 
 impl State<'_> {
     fn output(&mut self, signal: Signal) {
-        self.last_output = Instant::now();
+        self.last_output = awake_time();
         (self.on_signal)(signal);
     }
 }

@@ -212,7 +212,7 @@ fn sample() -> Brief {
         plan: word("plan"),
         context: word("context"),
         vision_assist: true,
-        id: word("id"),
+        id: word("id").into(),
         title: word("title"),
         contract: word("contract"),
         criteria: list("criteria"),

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Brief, Failure, Prompts, decide};
 use crate::config::{AgentSpec, Backend};
 use crate::event::{Step, Usage};
+use crate::id::GoalId;
 
 /// Where agents work.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -26,8 +27,7 @@ pub struct Workspace {
 pub struct Turn {
     pub step: Step,
     pub spec: AgentSpec,
-    /// The goal's id.
-    pub goal: String,
+    pub goal: GoalId,
     pub cwd: PathBuf,
     pub brief: Brief,
     pub prompts: Rc<Prompts>,

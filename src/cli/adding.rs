@@ -2,14 +2,17 @@
 
 use super::run::Start;
 use super::{Context, output};
-use crate::coordinator::{Request, check_plan};
+use crate::api::Request;
+use crate::api::Survey;
 use crate::draft::is_unwritten;
 use crate::error::Result;
+use crate::id::GoalId;
 use crate::import::Ids;
 use crate::plan::{self, Edit, Goal, NewGoal, Place, Plan};
-use crate::store::{State, plan_file, private};
+use crate::project::check_plan;
+use crate::project::{State, plan_file};
+use crate::store::private;
 use crate::text;
-use crate::view::Survey;
 use crate::view::style::{self, FAINT, NOTABLE, STRONG, paint};
 
 /// The arguments of a verb that takes words and starts work.
@@ -94,7 +97,7 @@ pub fn queueing(survey: &Survey, goals: &[NewGoal], checks: &[String]) -> Result
 }
 
 /// The id of a confirmed, open goal that promises the same. A command that is typed twice is done once.
-pub fn queued_twin<'a>(survey: &'a Survey, goal: &NewGoal) -> Option<&'a str> {
+pub fn queued_twin<'a>(survey: &'a Survey, goal: &NewGoal) -> Option<&'a GoalId> {
     let mut namesakes = survey.board.open().map(|entry| &entry.goal).filter(|open| open.title == goal.title);
     let promise = |goal: &Goal| {
         (goal.criteria.clone(), goal.verify.clone(), goal.protect.clone(), goal.loop_rules.clone())
@@ -117,7 +120,7 @@ pub fn shown(survey: &Survey, goals: &[NewGoal], checks: &[String]) -> String {
     lines.extend(commands("For every goal:", standing.chain(checks)));
     lines.extend(signed_elsewhere(survey));
     let unchecked = goals.iter().filter(|goal| goal.kind == plan::Kind::Goal && goal.verify.is_empty());
-    let ids: Vec<String> = unchecked.map(NewGoal::id).collect();
+    let ids: Vec<GoalId> = unchecked.map(NewGoal::id).collect();
     if !ids.is_empty() {
         let note =
             format!("note: with no `verify` command, only the reviewers judge {}", text::some_of(&ids));
@@ -130,10 +133,7 @@ pub fn shown(survey: &Survey, goals: &[NewGoal], checks: &[String]) -> String {
 fn signed_elsewhere(survey: &Survey) -> Option<String> {
     let entries = survey.board.entries.iter().filter(|entry| entry.state == State::Done && !entry.confirmed);
     let ids = text::some_of(&Vec::from_iter(entries.map(|entry| &entry.goal.id)));
-    (!ids.is_empty()).then(|| match survey.ledger {
-        None => format!("These done goals stay protected, and their checks run again: {ids}"),
-        Some(_) => paint(NOTABLE, format!("note: signed off elsewhere, so neither protected nor rechecked until `glla goals ready`: {ids}")),
-    })
+    (!ids.is_empty()).then(|| format!("These done goals stay protected, and their checks run again: {ids}"))
 }
 
 /// A goal's title, and under it what it promises.

@@ -9,10 +9,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Context, output};
-use crate::coordinator::{self, memory::Memory};
+use crate::api;
 use crate::error::{Context as _, Error, Result};
 use crate::event::{Activity, Live, Role, SCHEMA};
-use crate::store::{Ledger, Project};
+use crate::project::{Ledger, Project};
+use crate::run::Memory;
 use crate::view::style::{self, FAINT, LIVE, NOTABLE, paint};
 use crate::{agent, text};
 
@@ -45,7 +46,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     if let Some(role) = args.tail {
         return tail(context, role, args.lines);
     }
-    let live = coordinator::presence(project).filter(|live| live.works || live.goal.is_some());
+    let live = api::presence(project).filter(|live| live.works || live.goal.is_some());
     let agents = agents(project, live.as_ref())?;
     if context.json {
         output::json(&json!({"schema": SCHEMA, "run": live, "agents": agents}));

@@ -6,12 +6,14 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Context, dossiers, output};
+use super::{Context, output};
+use crate::api::GoalRecord;
 use crate::error::Result;
 use crate::event::{Event, Role, SCHEMA, Stamped, Verdict};
+use crate::evidence::Refusal;
+use crate::id::GoalId;
 use crate::store::journal;
 use crate::text;
-use crate::view::Dossier;
 use crate::view::style::{self, FAINT, GOOD, NOTABLE, paint};
 
 const VERDICTS: [Verdict; 4] = [Verdict::Approved, Verdict::Rejected, Verdict::Impossible, Verdict::None];
@@ -26,7 +28,7 @@ pub struct Args {
 #[derive(Serialize)]
 struct Audit {
     at: Option<Timestamp>,
-    goal: String,
+    goal: GoalId,
     role: Role,
     model: Option<String>,
     verdict: Verdict,
@@ -37,14 +39,14 @@ struct Audit {
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     let survey = context.survey()?;
-    let all = dossiers::gather(context, &survey)?;
+    let all = context.records(&survey)?;
     let mut audits: Vec<Audit> =
         journal::read(&context.project()?.state_dir).filter_map(from_journal).collect();
-    let known: HashSet<String> = audits.iter().map(|audit| audit.goal.clone()).collect();
-    audits.extend(all.iter().filter(|dossier| !known.contains(&dossier.id)).flat_map(from_evidence));
+    let known: HashSet<GoalId> = audits.iter().map(|audit| audit.goal.clone()).collect();
+    audits.extend(all.iter().filter(|record| !known.contains(&record.id)).flat_map(from_evidence));
     audits.sort_by_key(|audit| audit.at.unwrap_or(Timestamp::MAX));
     if let Some(query) = &args.goal {
-        let id = &dossiers::pick(&survey, &all, query)?.id;
+        let id = &GoalRecord::pick(&all, &survey, query)?.id;
         audits.retain(|audit| audit.goal == *id);
     }
     if context.json {
@@ -72,34 +74,27 @@ fn from_journal(stamped: Stamped) -> Option<Audit> {
 }
 
 /// The evidence has the verdicts on the last claim, and a line for each earlier rejection.
-fn from_evidence(dossier: &Dossier) -> Vec<Audit> {
-    let Some(evidence) = &dossier.evidence else { return Vec::new() };
+fn from_evidence(record: &GoalRecord) -> Vec<Audit> {
+    let Some(evidence) = &record.evidence else { return Vec::new() };
     let role = |name: &str| Role::ALL.into_iter().find(|role| role.name() == name);
     let audit = |role, model: Option<&str>, verdict, detail: &str| Audit {
-        at: dossier.at,
-        goal: dossier.id.clone(),
+        at: record.at,
+        goal: record.id.clone(),
         role,
         model: model.map(str::to_owned),
         verdict,
         detail: detail.to_owned(),
         source: "evidence",
     };
-    let refusals = evidence.refusals();
-    let mut audits: Vec<Audit> = refusals
+    let findings = &evidence.findings;
+    let rejection = |refusal: &Refusal| {
+        Some(audit(role(&refusal.step.name())?, None, Verdict::Rejected, &refusal.reason))
+    };
+    let mut audits: Vec<Audit> = findings.refusals.iter().filter_map(rejection).collect();
+    let last = findings
+        .rulings
         .iter()
-        .filter_map(|refusal| Some(audit(role(&refusal.step)?, None, Verdict::Rejected, &refusal.reason)))
-        .collect();
-    let last = evidence.items("Verdicts").into_iter().filter_map(|item| {
-        let (name, rest) = item.strip_prefix("The ")?.split_once(" (`")?;
-        let (model, rest) = rest.split_once("`) ")?;
-        let (said, detail) = rest.split_once(": ").unwrap_or((rest, ""));
-        Some(audit(
-            role(name)?,
-            Some(model),
-            VERDICTS.into_iter().find(|verdict| verdict.name() == said)?,
-            detail,
-        ))
-    });
+        .map(|ruling| audit(ruling.role, Some(&ruling.model), ruling.verdict, &ruling.detail));
     let last: Vec<Audit> = last.collect();
     // A rejection of the last claim stands in both lists.
     if last.iter().any(|audit| audit.verdict == Verdict::Rejected) {

@@ -7,10 +7,11 @@ use std::time::Duration;
 use std::{env, thread};
 
 use super::Context;
-use crate::coordinator::{self, Stay};
+use crate::api::{self, Stay};
 use crate::error::{Context as _, Error, ErrorKind, Result};
 use crate::event::Live;
-use crate::store::{Ledger, Project, private};
+use crate::project::{Ledger, Project};
+use crate::store::private;
 use crate::{process, text};
 
 /// Where a background run's progress goes.
@@ -40,7 +41,7 @@ pub fn start(context: &Context, stay: Stay) -> Result<Result<String, Live>> {
     process::in_new_session(&mut command);
     let mut child = command.spawn().cannot("start the background run")?;
     loop {
-        if let Some(live) = coordinator::live(project).filter(|live| live.works) {
+        if let Some(live) = api::live(project).filter(|live| live.works) {
             let message = format!(
                 "working in the background (pid {}); see `glla status` or `glla watch`, and end it with `glla stop`",
                 live.pid

@@ -11,8 +11,9 @@ use super::{Context, config, output};
 use crate::config::Entry;
 use crate::error::Result;
 use crate::event::SCHEMA;
-use crate::proof::Secrets;
-use crate::store::{Project, journal, private};
+use crate::project::Project;
+use crate::secrets::Secrets;
+use crate::store::{journal, private};
 use crate::text;
 use crate::view::style::indented;
 
@@ -29,8 +30,7 @@ pub struct Args {
 /// Whatever cannot be read is reported as such: it may be the bug.
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     let (project, survey) = (context.project()?, context.survey());
-    let shared = survey.as_ref().map(|survey| survey.plan.terms.share.clone()).unwrap_or_default();
-    let secrets = Secrets::gather(project.root(), &shared);
+    let secrets = crate::project::secrets_of(project);
     let sections = [
         ("What happened", Ok(args.text.join(" "))),
         ("System", Ok(format!("glla {VERSION} on {} {}", env::consts::OS, env::consts::ARCH))),

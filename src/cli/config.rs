@@ -6,8 +6,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Context, output};
+use crate::api;
 use crate::config::{self, Entry, PROJECT_FILE, Settings, Source};
-use crate::coordinator;
 use crate::error::{Error, Result};
 use crate::event::SCHEMA;
 use crate::text;
@@ -147,7 +147,7 @@ fn outcome(context: &Context, global: bool, key: &str, path: &Path, changed: boo
     }
     if changed && !global {
         parts.push("a run uses it once `glla goals ready` has confirmed it".to_owned());
-    } else if changed && context.project().is_ok_and(|project| coordinator::live(project).is_some()) {
+    } else if changed && context.project().is_ok_and(|project| api::live(project).is_some()) {
         parts.push("the running coordinator reads it at the next `glla goals ready`".to_owned());
     }
     parts.join("; ")

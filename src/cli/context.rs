@@ -7,16 +7,19 @@ use std::rc::Rc;
 use serde_json::json;
 
 use super::{Global, output, prompt};
-use crate::coordinator::memory::Memory;
-use crate::coordinator::{self, Answer, Request, Session};
+
+use crate::api::{Answer, Request, Session};
 use crate::draft::Kept;
 use crate::error::{Error, Result};
 use crate::event::SCHEMA;
 use crate::pi::line as pi;
-use crate::process::Owner;
-use crate::store::{DEFAULT_PLAN, Project, plan_file};
+
+use crate::api::GoalRecord;
+use crate::api::{RunState, Status, Survey};
+use crate::project::{Project, plan_file};
+use crate::store::DEFAULT_PLAN;
 use crate::text;
-use crate::view::{Held, Question, Status, Survey, diagnostics};
+use crate::view::diagnostics;
 
 pub struct Context {
     pub plan: Option<PathBuf>,
@@ -45,6 +48,11 @@ impl Context {
         Survey::of(project)
     }
 
+    /// All that is known of each goal's work.
+    pub fn records(&self, survey: &Survey) -> Result<Vec<GoalRecord>> {
+        GoalRecord::all(self.project()?, survey)
+    }
+
     /// Like `survey`, but a plan outside any repository can be read too.
     pub fn survey_anywhere(&self) -> Result<Survey> {
         let path = self.plan.as_deref().unwrap_or(Path::new(DEFAULT_PLAN));
@@ -59,32 +67,10 @@ impl Context {
     }
 
     pub fn status(&self, survey: &Survey) -> Status {
-        let Ok(project) = self.project() else { return Status::new(survey, None, &Held::default()) };
-        let memory = Memory::load(project);
-        let questions = memory.blocks.into_iter();
-        let questions = questions.map(|(id, block)| {
-            (id, Question { text: block.reason, options: block.options, recommended: block.recommended })
-        });
-        let already_passing =
-            memory.attempt.map(|attempt| attempt.casefile.already_passing()).unwrap_or_default();
-        let reviewed = memory.approved.filter(|approved| {
-            let entry = survey.board.open_entry(&approved.id);
-            entry.is_ok_and(|entry| entry.goal.contract.hash == approved.contract)
-                && project.repo.head().ok().flatten().as_ref()
-                    == approved.checkpoint.as_ref().map(|at| &at.head)
-        });
-        let run = coordinator::presence(project);
-        let was_killed = memory.working && run.is_none();
-        let held = Held {
-            leftovers: if was_killed { Owner::new(&project.worktree_key()).strays().len() } else { 0 },
-            fault: memory.fault,
-            reviewed: reviewed.map(|approved| approved.id),
-            paused: memory.paused,
-            working: memory.working,
-            questions: questions.collect(),
-            already_passing,
+        let mut status = match self.project() {
+            Ok(project) => Status::of(project, survey),
+            Err(_) => Status::new(survey, None, &RunState::default()),
         };
-        let mut status = Status::new(survey, run, &held);
         if pi::is_open() && !self.json {
             status.next = status.next.as_deref().and_then(|next| next.strip_prefix("glla ")).map(pi::slashed);
         }

@@ -7,9 +7,9 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::Context;
 use super::run::Start;
-use crate::coordinator::{self, Request};
+use crate::api::{self, Request};
 use crate::error::Result;
-use crate::store::{Lock, State};
+use crate::project::{Lock, State};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
@@ -68,7 +68,7 @@ pub fn stop(context: &Context) -> Result<()> {
 /// Sends a request that ends the run, and returns once another could start.
 pub fn end_run(context: &Context, request: Request) -> Result<String> {
     let session = context.session()?;
-    let running = coordinator::live(&session.project).map(|live| live.pid);
+    let running = api::live(&session.project).map(|live| live.pid);
     let done = context.ask(request)?;
     // It answers a moment before it tells others that it has stopped working.
     while session.wait_for_turn()?.is_err_and(|live| Some(live.pid) == running) {

@@ -5,12 +5,14 @@ use std::num::NonZero;
 
 use serde_json::json;
 
-use super::{Context, dossiers, output};
+use super::{Context, output};
+use crate::api::GoalRecord;
 use crate::error::Result;
 use crate::event::{Event, SCHEMA, Stamped};
+use crate::id::GoalId;
 use crate::store::journal;
+use crate::view::progress;
 use crate::view::style::{self, FAINT, paint};
-use crate::view::{Dossier, progress};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  glla log\n  glla log csv-export -n 20\n  glla log --json")]
@@ -26,10 +28,10 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     let mut events: Vec<Stamped> = journal::read(&context.project()?.state_dir).collect();
     match context.survey() {
         Ok(survey) => {
-            let all = dossiers::gather(context, &survey)?;
+            let all = context.records(&survey)?;
             events = with_endings(events, &all);
             if let Some(query) = &args.goal {
-                let id = &dossiers::pick(&survey, &all, query)?.id;
+                let id = &GoalRecord::pick(&all, &survey, query)?.id;
                 events.retain(|stamped| stamped.goal.as_ref() == Some(id));
             }
         }
@@ -48,20 +50,20 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn with_endings(journal: Vec<Stamped>, dossiers: &[Dossier]) -> Vec<Stamped> {
+fn with_endings(journal: Vec<Stamped>, records: &[GoalRecord]) -> Vec<Stamped> {
     let endings = journal.iter().filter(|stamped| matches!(stamped.event, Event::Ended { .. }));
-    let known: HashSet<&String> = endings.filter_map(|stamped| stamped.goal.as_ref()).collect();
+    let known: HashSet<&GoalId> = endings.filter_map(|stamped| stamped.goal.as_ref()).collect();
     let forgotten =
-        Dossier::archive(dossiers).into_iter().rev().filter(|dossier| !known.contains(&dossier.id));
-    let recalled = forgotten.filter_map(|dossier| {
-        let recap = dossier.recap.clone()?;
+        GoalRecord::archive(records).into_iter().rev().filter(|record| !known.contains(&record.id));
+    let recalled = forgotten.filter_map(|record| {
+        let recap = record.recap.clone()?;
         let event = Event::Ended {
-            title: dossier.title.clone(),
-            outcome: dossier.outcome?,
+            title: record.title.clone(),
+            outcome: record.outcome?,
             recap,
-            effort: dossier.effort?,
+            effort: record.effort?,
         };
-        Some(Stamped { schema: SCHEMA, at: dossier.at?, goal: Some(dossier.id.clone()), event })
+        Some(Stamped { schema: SCHEMA, at: record.at?, goal: Some(record.id.clone()), event })
     });
     // The journal keeps its own order, even where the clock was set back.
     let mut recalled = recalled.collect::<Vec<_>>().into_iter().peekable();

@@ -11,7 +11,6 @@ mod context;
 mod control;
 mod demo;
 mod doctor;
-mod dossiers;
 mod draft;
 mod goal;
 mod goals;

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::{Context, dossiers, output};
+use super::{Context, output};
 use crate::error::{Context as _, Error, Result};
 use crate::event::SCHEMA;
-use crate::store::{Project, private};
+use crate::project::Project;
+use crate::store::private;
 use crate::text;
 use crate::view::report;
 
@@ -25,8 +26,7 @@ pub struct Args {
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     let (project, survey) = (context.project()?, context.survey()?);
-    let page =
-        report::render(project, &survey, &context.status(&survey), &dossiers::gather(context, &survey)?)?;
+    let page = report::render(project, &survey, &context.status(&survey), &context.records(&survey)?)?;
     let is_piped = !context.json && !stdout().is_terminal() && !crate::pi::line::is_open();
     let path = match &args.output {
         Some(path) if path != Path::new("-") => write(project, path, &page)?,

@@ -2,10 +2,11 @@
 
 use super::Context;
 use super::run::Start;
+use crate::api::Request;
 use crate::config::Review;
-use crate::coordinator::{Request, from_review};
 use crate::error::{Error, Result};
 use crate::event::Role;
+use crate::run::from_review;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  glla review csv-export\n  glla review 3 auto")]

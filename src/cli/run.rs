@@ -3,11 +3,11 @@
 use super::context::soundness;
 use super::{Context, background, output, prompt};
 use crate::agent;
+use crate::api::{self, Stay};
 use crate::config::Settings;
-use crate::coordinator::{self, Stay};
 use crate::error::{Error, Result};
 use crate::event::{Live, Role};
-use crate::store::{Ledger, State};
+use crate::project::{Ledger, State};
 use crate::text;
 use crate::view::style::{NOTABLE, paint};
 
@@ -50,7 +50,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     let session = context.session()?;
     if !args.detached {
         session.refuse_agents()?;
-        if let Some(other) = coordinator::live(&session.project).filter(|live| live.works) {
+        if let Some(other) = api::live(&session.project).filter(|live| live.works) {
             return Err(already_running(&other));
         }
         prepare_run(context, args.watch)?;
@@ -64,7 +64,7 @@ impl Start {
         let project = context.project()?;
         project.repo.require_identity()?;
         let settings = project.settings()?;
-        if self.no_start || coordinator::live(project).is_some() { Ok(()) } else { probe(context, &settings) }
+        if self.no_start || api::live(project).is_some() { Ok(()) } else { probe(context, &settings) }
     }
 
     /// Works the confirmed goals, or leaves them to the coordinator that is already running. `done` says what the command did.
@@ -145,18 +145,14 @@ fn offer_to_commit(context: &Context) -> Result<()> {
     let is_about_to_start =
         |ledger: Ledger| ledger.record.live.is_empty() && !ledger.record.queued.is_empty();
     if !context.asks()
-        || coordinator::live(project).is_some()
+        || api::live(project).is_some()
         || !Ledger::load(project)?.is_some_and(is_about_to_start)
     {
         return Ok(());
     }
     let snapshot = project.repo.snapshot()?;
-    let files: Vec<String> = snapshot
-        .dirty
-        .iter()
-        .map(|file| file.path.clone())
-        .filter(|path| !project.is_paperwork(path))
-        .collect();
+    let files: Vec<String> =
+        snapshot.dirty.iter().filter(|file| project.is_work(file)).map(|file| file.path.clone()).collect();
     let question = format!("A goal starts only on a clean worktree. Commit {}?", text::some_of(&files));
     if !files.is_empty() && snapshot.operation.is_none() && prompt::confirm(&question, false)? {
         project.repo.commit_paths(&files, "Commit work in progress")?;

@@ -2,13 +2,15 @@
 
 use serde_json::json;
 
-use super::{Context, dossiers, output};
+use super::{Context, output};
+use crate::api::GoalRecord;
 use crate::error::Result;
 use crate::event::SCHEMA;
-use crate::store::Project;
-use crate::text;
+use crate::history::Standing;
+use crate::project::Project;
 use crate::view::style::{self, FAINT, NOTABLE, STRONG, paint};
-use crate::view::{Dossier, Standing, diff, progress};
+use crate::view::{diff, progress};
+use crate::{text, view};
 
 const DIFF_BYTES: usize = 4 << 20;
 
@@ -24,27 +26,27 @@ pub struct Args {
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     let (project, survey) = (context.project()?, context.survey()?);
-    let all = dossiers::gather(context, &survey)?;
-    let mut dossier = dossiers::pick(&survey, &all, &args.goal)?.clone();
-    let attempt = rolled_back_work(project, &dossier)?;
+    let all = context.records(&survey)?;
+    let mut record = GoalRecord::pick(&all, &survey, &args.goal)?.clone();
+    let attempt = rolled_back_work(project, &record)?;
     if let Some((_, commit)) = &attempt {
-        dossier.head = Some(commit.clone());
+        record.head = Some(commit.as_str().into());
     }
     let attempt = attempt.map(|(reference, _)| reference);
-    let diff = if args.no_diff { None } else { dossier.diff(project, DIFF_BYTES)? };
+    let diff = if args.no_diff { None } else { record.diff(project, DIFF_BYTES)? };
     if context.json {
         output::json(&json!({
-            "schema": SCHEMA, "id": dossier.id, "title": dossier.title, "state": dossier.state(),
-            "proof": dossier.standing, "at": dossier.at, "commit": dossier.commit, "base": dossier.base,
-            "head": dossier.head, "attempt": attempt, "recap": dossier.recap, "effort": dossier.effort,
-            "contract": dossier.entry.as_ref().map(|entry| &entry.goal.contract.text),
-            "evidence": dossier.evidence.as_ref().filter(|_| dossier.recap.is_some()).map(|evidence| &evidence.source),
+            "schema": SCHEMA, "id": record.id, "title": record.title, "state": record.state(),
+            "proof": record.standing, "at": record.at, "commit": record.commit, "base": record.base,
+            "head": record.head, "attempt": attempt, "recap": record.recap, "effort": record.effort,
+            "contract": record.entry.as_ref().map(|entry| &entry.goal.contract.text),
+            "evidence": record.markdown,
             "diff": diff,
         }));
         return Ok(());
     }
-    let mut parts = vec![heading(&dossier), body(&dossier)];
-    if let Some((base, head)) = dossier.base.as_ref().zip(dossier.head.as_ref()).filter(|_| !args.no_diff) {
+    let mut parts = vec![heading(&record), body(&record)];
+    if let Some((base, head)) = record.base.as_ref().zip(record.head.as_ref()).filter(|_| !args.no_diff) {
         let range = format!("{}..{}", text::short(base), text::short(head));
         let kept =
             attempt.map(|reference| format!(", rolled back and kept in {reference}")).unwrap_or_default();
@@ -65,27 +67,27 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
 }
 
 /// The ref that the recap names and its commit, if this clone has it.
-fn rolled_back_work(project: &Project, dossier: &Dossier) -> Result<Option<(String, String)>> {
-    let Some(recap) = dossier.recap.as_ref().filter(|_| dossier.head.is_none()) else { return Ok(None) };
-    let attempts = project.repo.references(&format!("refs/glla/attempts/{}/", dossier.id))?;
+fn rolled_back_work(project: &Project, record: &GoalRecord) -> Result<Option<(String, String)>> {
+    let (Some(recap), None) = (&record.recap, &record.head) else { return Ok(None) };
+    let attempts = project.repo.references(&format!("refs/glla/attempts/{}/", record.id))?;
     Ok(attempts.into_iter().find(|(reference, _)| recap.evidence.ends_with(reference)))
 }
 
-fn heading(dossier: &Dossier) -> String {
-    let commit = dossier.commit.as_deref().map(|commit| text::short(commit).to_owned());
+fn heading(record: &GoalRecord) -> String {
+    let commit = record.commit.as_deref().map(|commit| text::short(commit).to_owned());
     let facts: Vec<String> =
-        [Some(dossier.id.clone()), commit, dossier.at.map(style::date)].into_iter().flatten().collect();
+        [Some(record.id.to_string()), commit, record.at.map(style::date)].into_iter().flatten().collect();
     let mut lines = vec![format!(
         "{} {}",
-        paint(STRONG, format!("{}: {}", dossier.state(), text::one_line(&dossier.title, 200))),
+        paint(STRONG, format!("{}: {}", record.state(), text::one_line(&record.title, 200))),
         paint(FAINT, format!("({})", facts.join(", ")))
     )];
-    let doubt = dossier.standing.filter(|standing| *standing != Standing::Signed).map(Standing::meaning);
+    let doubt = record.standing.filter(|standing| *standing != Standing::Signed).map(Standing::meaning);
     let reason =
-        dossier.entry.as_ref().map_or(Some("it is no longer in the plan"), |entry| entry.reason.as_deref());
+        record.entry.as_ref().map_or(Some("it is no longer in the plan"), |entry| entry.reason.as_deref());
     lines.extend(doubt.into_iter().chain(reason).map(|words| paint(NOTABLE, format!("  {words}"))));
     lines.extend(
-        dossier
+        record
             .entry
             .iter()
             .flat_map(|entry| &entry.goal.todo)
@@ -94,13 +96,13 @@ fn heading(dossier: &Dossier) -> String {
     lines.join("\n")
 }
 
-fn body(dossier: &Dossier) -> String {
-    if let Some(evidence) = &dossier.evidence {
-        return evidence.text();
+fn body(record: &GoalRecord) -> String {
+    if let Some(evidence) = &record.evidence {
+        return view::evidence::text(evidence);
     }
-    let recap = dossier.recap.iter().map(|recap| ("Recap", progress::recap_lines(recap)));
+    let recap = record.recap.iter().map(|recap| ("Recap", progress::recap_lines(recap)));
     let contract =
-        dossier.entry.iter().map(|entry| ("Contract", style::indented(&entry.goal.contract.text, "  ")));
+        record.entry.iter().map(|entry| ("Contract", style::indented(&entry.goal.contract.text, "  ")));
     recap
         .chain(contract)
         .map(|(heading, lines)| format!("{}\n{lines}", paint(STRONG, heading)))

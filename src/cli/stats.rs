@@ -1,13 +1,13 @@
 //! `glla stats`.
 
-use super::{Context, dossiers, output};
+use super::{Context, output};
 use crate::error::Result;
 use crate::store::journal;
 use crate::view::stats::Stats;
 
 pub fn run(context: &Context) -> Result<()> {
-    let dossiers = dossiers::gather(context, &context.survey()?)?;
-    let stats = Stats::new(&dossiers, journal::read(&context.project()?.state_dir));
+    let records = context.records(&context.survey()?)?;
+    let stats = Stats::new(&records, journal::read(&context.project()?.state_dir));
     if context.json {
         output::json(&stats);
     } else {

@@ -44,7 +44,7 @@ impl Notifier {
         child.ignore_output();
         let event = serde_json::to_string(stamped).unwrap_or_default() + "\n";
         while self.running.try_join_next().is_some() {}
-        self.running.spawn_local(async move {
+        self.running.spawn(async move {
             let delivery = async {
                 if let Some(mut stdin) = child.stdin.take() {
                     stdin.write_all(event.as_bytes()).await.ok();

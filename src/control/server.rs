@@ -37,11 +37,11 @@ pub struct Incoming<Request, Answer> {
 }
 
 impl Server {
-    /// The caller holds the lock, so a socket that is already there is stale.
+    /// The caller holds the lock, so a socket that is already there is stale. `hear` is called on the socket's thread.
     pub fn start<Request, Answer>(
         worktree_key: &str,
         live: Live,
-        requests: mpsc::UnboundedSender<Incoming<Request, Answer>>,
+        hear: impl Fn(Incoming<Request, Answer>) + Clone + Send + Sync + 'static,
     ) -> Result<Self>
     where
         Request: DeserializeOwned + Send + 'static,
@@ -56,7 +56,7 @@ impl Server {
         let listening = tokio::spawn(async move {
             loop {
                 let stream = accept(&mut listener, &key).await;
-                let serving = serve(stream, current.clone(), feed.subscribe(), requests.clone());
+                let serving = serve(stream, current.clone(), feed.subscribe(), hear.clone());
                 let busy = busy.clone();
                 tokio::spawn(async move {
                     serving.await;
@@ -120,7 +120,7 @@ async fn serve<Request: DeserializeOwned, Answer: Serialize>(
     mut stream: UnixStream,
     live: watch::Receiver<Live>,
     mut events: broadcast::Receiver<Stamped>,
-    requests: mpsc::UnboundedSender<Incoming<Request, Answer>>,
+    hear: impl Fn(Incoming<Request, Answer>),
 ) -> Option<()> {
     let mut line = Vec::new();
     BufReader::new(&mut stream).take(MAX_CALL_BYTES).read_until(b'\n', &mut line).await.ok()?;
@@ -140,7 +140,7 @@ async fn serve<Request: DeserializeOwned, Answer: Serialize>(
         Ok(Call::Request(request)) => {
             drop(events);
             let (reply, answer) = oneshot::channel();
-            requests.send(Incoming { request, reply }).ok()?;
+            hear(Incoming { request, reply });
             send(&mut stream, &answer.await.ok()?).await
         }
         Err(_) => {

@@ -10,7 +10,8 @@ use super::Draft;
 use super::merge::rebase;
 use crate::error::{Context, Result};
 use crate::process::Process;
-use crate::store::{Project, plan_file, private};
+use crate::project::{Project, plan_file};
+use crate::store::private;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Kept {

@@ -25,7 +25,7 @@ fn propose(draft: &mut Draft, current: &str, markdown: &str) -> Result<(), Strin
 }
 
 fn ids(text: &str) -> Vec<String> {
-    Plan::parse(text).goals.into_iter().map(|goal| goal.id).collect()
+    Plan::parse(text).goals.into_iter().map(|goal| goal.id.to_string()).collect()
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Live, Role, Step, Usage};
+use super::{Effort, GateStep, Live, Role, Step, Usage};
+use crate::id::{CommitId, GoalId};
 
 pub const SCHEMA: u32 = 1;
 
@@ -12,7 +13,7 @@ pub const SCHEMA: u32 = 1;
 pub struct Stamped {
     pub schema: u32,
     pub at: Timestamp,
-    pub goal: Option<String>,
+    pub goal: Option<GoalId>,
     #[serde(flatten)]
     pub event: Event,
 }
@@ -28,11 +29,11 @@ pub enum Event {
         message: String,
     },
     Confirmed {
-        goals: Vec<String>,
+        goals: Vec<GoalId>,
     },
     GoalStarted {
         title: String,
-        base: String,
+        base: CommitId,
     },
     TurnStarted {
         role: Role,
@@ -123,19 +124,6 @@ pub enum Event {
     PlanChanged,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum GateStep {
-    Idle = 1,
-    Promise,
-    Clean,
-    Protected,
-    Checks,
-    Supervisor,
-    Auditor,
-    SignOff,
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
@@ -169,21 +157,8 @@ pub struct Recap {
     pub next: String,
 }
 
-/// What a goal has taken.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Effort {
-    /// Claims that met the gate.
-    pub rounds: u32,
-    /// Worker turns.
-    pub turns: u32,
-    pub usage: Usage,
-    /// Time spent working, without pauses and outages.
-    pub seconds: f64,
-}
-
 impl Stamped {
-    pub fn now(goal: Option<String>, event: Event) -> Self {
+    pub fn now(goal: Option<GoalId>, event: Event) -> Self {
         Self { schema: SCHEMA, at: Timestamp::now(), goal, event }
     }
 }
@@ -191,36 +166,6 @@ impl Stamped {
 impl Event {
     pub fn is_stored(&self) -> bool {
         !matches!(self, Self::Output { .. } | Self::Tool { .. } | Self::Live { .. } | Self::PlanChanged)
-    }
-}
-
-impl GateStep {
-    pub const ALL: [Self; 8] = [
-        Self::Idle,
-        Self::Promise,
-        Self::Clean,
-        Self::Protected,
-        Self::Checks,
-        Self::Supervisor,
-        Self::Auditor,
-        Self::SignOff,
-    ];
-
-    pub fn number(self) -> u8 {
-        self as u8
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Idle => "idle",
-            Self::Promise => "promise",
-            Self::Clean => "clean",
-            Self::Protected => "protected",
-            Self::Checks => "checks",
-            Self::Supervisor => "supervisor",
-            Self::Auditor => "auditor",
-            Self::SignOff => "sign-off",
-        }
     }
 }
 

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Effort, GateStep, Role, Usage};
+use crate::id::GoalId;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -14,7 +15,7 @@ pub struct Live {
     pub plan: String,
     /// False for a coordinator that only carries out one command.
     pub works: bool,
-    pub goal: Option<String>,
+    pub goal: Option<GoalId>,
     /// What is happening or awaited, in words.
     pub detail: String,
     pub role: Option<Role>,

@@ -1,5 +1,6 @@
 //! The words that events, agents and views share.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::ops::AddAssign;
 
@@ -33,6 +34,35 @@ pub enum Step {
 pub struct Usage {
     pub tokens: Option<u64>,
     pub cost: Option<f64>,
+}
+
+/// What a goal has taken.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Effort {
+    /// Claims that met the gate.
+    pub rounds: u32,
+    /// Worker turns.
+    pub turns: u32,
+    pub usage: Usage,
+    /// Time spent working, without pauses and outages.
+    pub seconds: f64,
+}
+
+/// The name of a step of the gate. The steps themselves are `gate::STEPS`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct GateStep(Cow<'static, str>);
+
+impl GateStep {
+    pub const fn new(name: &'static str) -> Self {
+        Self(Cow::Borrowed(name))
+    }
+
+    /// As people read it.
+    pub fn name(&self) -> String {
+        self.0.replace('_', "-")
+    }
 }
 
 impl Role {

@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::id::GoalId;
 use crate::plan::{NewGoal, Plan};
 
 /// The ids that are in use, from which new goals get theirs.
 pub struct Ids {
     taken: HashSet<String>,
-    last_suffix: HashMap<String, usize>,
+    last_suffix: HashMap<GoalId, usize>,
 }
 
 impl Ids {
@@ -27,7 +28,7 @@ impl Ids {
         let id = goal.id();
         while !self.taken.insert(goal.id().to_lowercase()) {
             let suffix = self.last_suffix.entry(id.clone()).and_modify(|suffix| *suffix += 1).or_insert(2);
-            goal.id = Some(format!("{id}-{suffix}"));
+            goal.id = Some(format!("{id}-{suffix}").into());
         }
         goal
     }

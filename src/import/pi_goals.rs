@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::row::Row;
 use super::{Ids, Import, units};
 use crate::error::{Error, Result};
+use crate::id::GoalId;
 use crate::plan::syntax::{goal_label, label, split_lines};
 use crate::plan::{self, MAX_GOALS, Mark, Plan};
 
@@ -56,7 +57,7 @@ pub fn read(name: &str, text: &str, rows: &[Row], import: &mut Import) -> Result
 
 /// A plan that was imported into itself keeps its checklist above the goals with these ids. Gives the items that
 /// are no goals yet, or `None` if the rows are no such checklist.
-fn own_checklist(rows: &[Row], ids: &HashSet<String>) -> Option<Import> {
+fn own_checklist(rows: &[Row], ids: &HashSet<GoalId>) -> Option<Import> {
     rows.iter().find(|row| row.is_box())?;
     let (mut checklist, mut names) = (Import::default(), Ids::of(&Plan::default()));
     units::read(rows, &mut checklist);

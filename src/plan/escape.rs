@@ -9,7 +9,11 @@ const LONGEST: usize = 600;
 
 /// Agent text as one capped line of Markdown that shows as it was written. Code spans stay code.
 pub fn escape(text: &str) -> String {
-    let line = one_line(text, LONGEST);
+    escape_up_to(text, LONGEST)
+}
+
+pub fn escape_up_to(text: &str, longest: usize) -> String {
+    let line = one_line(text, longest);
     let mut escaped = String::with_capacity(line.len());
     let mut rest = &line[..];
     while let Some(letter) = rest.chars().next() {

@@ -90,7 +90,7 @@ impl Reader<'_> {
             Key::MayChange => self.globs(group, |goal| &mut goal.may_change),
             Key::After => {
                 let ids = self.list(group);
-                self.goal.after.extend(ids);
+                self.goal.after.extend(ids.into_iter().map(Into::into));
                 Ok(())
             }
             Key::Exam => self.exam(group),
@@ -254,7 +254,7 @@ impl Reader<'_> {
 
     fn id(&mut self, id: String) -> Result<(), Fault> {
         ids::check(&id).map_err(|message| (message, ids::MEND))?;
-        self.goal.id = id;
+        self.goal.id = id.into();
         Ok(())
     }
 
@@ -306,7 +306,7 @@ impl Reader<'_> {
             }
             goal.loop_rules = Some(self.rules.finish());
         }
-        goal.contract = Contract { text: tidy(&goal, contract), hash: self.hasher.finish() };
+        goal.contract = Contract { text: tidy(&goal, contract), hash: self.hasher.finish().into() };
         goal
     }
 }

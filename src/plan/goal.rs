@@ -6,12 +6,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Kind, LoopRules, Mark};
+use crate::id::{ContractHash, GoalId};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Goal {
     /// From 1, in file order.
     pub position: usize,
-    pub id: String,
+    pub id: GoalId,
     pub kind: Kind,
     pub title: String,
     pub mark: Mark,
@@ -26,7 +27,7 @@ pub struct Goal {
     pub in_worktree: bool,
     /// It says `exam: no`.
     pub waives_exam: bool,
-    pub after: Vec<String>,
+    pub after: Vec<GoalId>,
     /// Where the goal came from, such as an issue's address.
     pub source: Option<String>,
     pub tasks: Vec<Task>,
@@ -46,7 +47,7 @@ pub struct Contract {
     /// Tidy Markdown, for people and prompts.
     pub text: String,
     /// SHA-256 in hex. Wording changes it and layout does not.
-    pub hash: String,
+    pub hash: ContractHash,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,6 +63,11 @@ pub struct Task {
 }
 
 impl Goal {
+    /// Whether this is one of its `verify` commands.
+    pub fn verifies(&self, command: &str) -> bool {
+        self.verify.iter().any(|verify| verify.command == command)
+    }
+
     pub fn exam(&self) -> bool {
         !self.waives_exam
     }

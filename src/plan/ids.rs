@@ -10,19 +10,20 @@ use super::canonical::visible;
 use super::lines::Line;
 use super::problem::Problems;
 use crate::error::{Error, Result};
+use crate::id::GoalId;
 use crate::text::{one_line, sha256, some_of, squeeze};
 
 pub(super) const MEND: &str = "use letters, digits, `-`, `_` and single dots, as in `csv-export`";
 
 /// The id of a goal that has no `id:`. It is safe as a file name and as part of a git ref.
-pub fn slug(title: &str) -> String {
+pub fn slug(title: &str) -> GoalId {
     const LONGEST: usize = 60;
     let title: String = visible(title).to_lowercase().nfc().collect();
     // A mark belongs to its letter; on its own it is the tail of an emoji.
     let words =
         title.split(|letter| !is_letter(letter)).map(|word| word.trim_start_matches(is_combining_mark));
     let slug = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
-    match slug.len() {
+    GoalId::from(match slug.len() {
         0 => format!("goal-{}", &sha256(squeeze(&title))[..8]),
         1..=LONGEST => slug,
         _ => format!(
@@ -30,7 +31,7 @@ pub fn slug(title: &str) -> String {
             slug[..slug.floor_char_boundary(LONGEST)].trim_end_matches('-'),
             &sha256(&slug)[..8]
         ),
-    }
+    })
 }
 
 /// Finds a goal by its id, its position, its title, or a part that only one title has.
@@ -88,7 +89,7 @@ pub(super) fn index(
     goals: &[Goal],
     lines: &[(Line, Line)],
     problems: &mut Problems,
-) -> HashMap<String, usize> {
+) -> HashMap<GoalId, usize> {
     let mut index = HashMap::with_capacity(goals.len());
     // Ids name files, and some file systems ignore case.
     let mut folded = HashMap::with_capacity(goals.len());

@@ -27,6 +27,7 @@ mod write;
 #[cfg(test)]
 mod tests;
 
+use crate::id::GoalId;
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
@@ -34,7 +35,7 @@ use serde::{Deserialize, Serialize};
 pub use canonical::visible;
 pub use copy::copies;
 pub use edit::{Edit, Place, apply, apply_to, line_ending};
-pub use escape::escape;
+pub use escape::{escape, escape_up_to};
 pub use globs::{Globs, split as split_list};
 pub use goal::{Contract, Goal, Task, Verify};
 pub use ids::{pick, slug};
@@ -54,7 +55,7 @@ pub struct Plan {
     pub goals: Vec<Goal>,
     /// In file order.
     pub problems: Vec<Problem>,
-    index: HashMap<String, usize>,
+    index: HashMap<GoalId, usize>,
     context: String,
     sections: BTreeMap<Section, String>,
 }

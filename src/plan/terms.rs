@@ -49,6 +49,12 @@ enum Key {
     Checkout,
 }
 
+impl Terms {
+    pub fn retires(&self, id: &str) -> bool {
+        self.retire.iter().any(|retired| retired == id)
+    }
+}
+
 pub(super) struct FrontMatter<'a> {
     opener: Line<'a>,
     pub lines: Vec<Line<'a>>,

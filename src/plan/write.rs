@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::escape::inert;
 use super::syntax::{split_lines, without_ending};
 use super::{Kind, Mark, Task, slug};
+use crate::id::GoalId;
 use crate::text::{printable, squeeze};
 
 pub(super) const NO_EVIDENCE: &str = "(empty until sign-off)";
@@ -13,7 +14,7 @@ pub(super) const NO_EVIDENCE: &str = "(empty until sign-off)";
 pub struct NewGoal {
     pub kind: Kind,
     pub title: String,
-    pub id: Option<String>,
+    pub id: Option<GoalId>,
     pub mark: Mark,
     pub done_when: Vec<String>,
     /// Commands.
@@ -41,7 +42,7 @@ pub fn block(goal: &NewGoal) -> String {
 
 impl NewGoal {
     /// The id that the goal has once it is in a plan.
-    pub fn id(&self) -> String {
+    pub fn id(&self) -> GoalId {
         self.id.clone().unwrap_or_else(|| slug(&flat(&self.title)))
     }
 }

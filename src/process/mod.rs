@@ -24,6 +24,8 @@ pub use owner::Owner;
 pub use reaper::Awaited;
 pub use run::{Finished, run};
 pub use stream::Stream;
-pub use suspension::{Suspended, suspend, suspend_self};
+pub use suspension::{
+    Suspended, awake_time, sleep_awake, suspend, suspend_on_ctrl_z, suspend_self, time_suspended,
+};
 pub use system::pid_namespace;
 pub use table::{Process, compiler_servers, session_of, with_descendants};

@@ -76,7 +76,7 @@ async fn outcome(child: &mut Child, timeout: Option<Duration>, stop: &Cancellati
         biased;
         exit = child.wait() => exit,
         () = stop.cancelled() => Exit::Stopped,
-        () = time::sleep(timeout.unwrap_or_default()), if timeout.is_some() => Exit::TimedOut,
+        () = super::sleep_awake(timeout.unwrap_or_default()), if timeout.is_some() => Exit::TimedOut,
     }
 }
 

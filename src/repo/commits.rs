@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::objects::{EXECUTABLE, Edits, Entry, FILE, LINK};
 use super::{Repo, paths};
 use crate::error::{Error, Result};
+use crate::id::CommitId;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -29,7 +30,7 @@ impl Repo {
     }
 
     /// A bookkeeping commit of exactly these files, unfiltered and unsigned.
-    pub fn keep(&self, files: &[(String, Vec<u8>)], parents: &[String], message: &str) -> Result<String> {
+    pub fn keep(&self, files: &[(String, Vec<u8>)], parents: &[CommitId], message: &str) -> Result<CommitId> {
         let mut edits = Edits::new();
         for (path, bytes) in files {
             edits.insert(
@@ -47,7 +48,7 @@ impl Repo {
         parent: Option<&str>,
         files: &[(String, Option<Content>)],
         message: &str,
-    ) -> Result<String> {
+    ) -> Result<CommitId> {
         let tree = self.objects().write_tree(parent, &self.store(parent, files)?)?;
         self.commit_tree(&tree, parent, message)
     }
@@ -93,12 +94,15 @@ impl Repo {
         Ok(edits)
     }
 
-    pub(super) fn commit_tree(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<String> {
+    pub(super) fn commit_tree(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<CommitId> {
         let mut git = self.git(&["-c", "i18n.commitEncoding=UTF-8", "commit-tree", tree]);
         if self.signs()? {
             git = git.args(["--gpg-sign"]).without_terminal();
         }
-        git.args(parent.into_iter().flat_map(|parent| ["-p", parent])).input(tidy(message)).line()
+        git.args(parent.into_iter().flat_map(|parent| ["-p", parent]))
+            .input(tidy(message))
+            .line()
+            .map(CommitId::from)
     }
 
     /// `commit-tree` does not read this setting itself.

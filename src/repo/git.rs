@@ -6,10 +6,12 @@ use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use tempfile::TempDir;
+use super::patience;
+use crate::file::Scratch;
 
 use crate::error::{Context, Error, Result};
 use crate::process::{self, Awaited};
@@ -17,6 +19,14 @@ use crate::text;
 
 const SETTINGS: &[&str] = &[
     "core.hooksPath=/dev/null",
+    // Newer gits also run hooks that are set in their config. These are the events that our calls raise.
+    "hook.reference-transaction.enabled=false",
+    "hook.post-index-change.enabled=false",
+    "hook.post-checkout.enabled=false",
+    "hook.pre-commit.enabled=false",
+    "hook.prepare-commit-msg.enabled=false",
+    "hook.commit-msg.enabled=false",
+    "hook.post-commit.enabled=false",
     "core.fsmonitor=false",
     "core.ignoreStat=false",
     "core.trustctime=true",
@@ -41,8 +51,9 @@ const VARIABLES: &[(&str, &str)] = &[
     ("GIT_CONFIG_NOSYSTEM", "1"),
 ];
 
-/// An editor's `git status` or save is in the way for a moment, and nothing announces its end.
-const RETRY_WAITS: [u64; 6] = [10, 20, 50, 100, 300, 500];
+/// Another program's git, or an editor's save, is in the way for a while, and nothing announces its end.
+const RETRY_FOR: Duration = Duration::from_secs(15);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 /// A git folder and its files. Git is told both, so that no setting can point it elsewhere.
 #[derive(Debug, Clone)]
@@ -62,7 +73,7 @@ pub struct Git {
 /// An index of our own, so that the user's stays as it is.
 pub struct ScratchIndex<'a> {
     place: &'a Place,
-    folder: TempDir,
+    folder: Scratch,
 }
 
 impl Place {
@@ -73,7 +84,7 @@ impl Place {
 
 impl<'a> ScratchIndex<'a> {
     pub fn new(place: &'a Place, tree: Option<&str>) -> Result<Self> {
-        let index = Self { place, folder: TempDir::new().cannot("make a temporary folder")? };
+        let index = Self { place, folder: Scratch::new().cannot("make a temporary folder")? };
         if let Some(tree) = tree {
             index.git(&["read-tree", tree]).bytes()?;
         }
@@ -191,24 +202,31 @@ impl Git {
     }
 
     fn output(&mut self) -> Result<Output> {
-        let mut waits = RETRY_WAITS.into_iter();
+        let (start, mut pause) = (process::awake_time(), Duration::from_millis(10));
         loop {
-            let (mut child, _awaited) = self.spawn()?;
-            let output = thread::scope(|scope| {
-                if let (Some(mut stdin), Some(input)) = (child.stdin.take(), &self.input) {
-                    // If git stops reading, its exit status says why.
-                    scope.spawn(move || stdin.write_all(input));
-                }
-                child.wait_with_output()
-            })
-            .cannot("wait for git")?;
-            match waits.next() {
-                Some(wait) if met_lock(&output) || met_save(&output) => {
-                    thread::sleep(Duration::from_millis(wait))
-                }
-                _ => return Ok(output),
+            let output = self.output_once()?;
+            let is_in_the_way = met_lock(&output) || met_save(&output);
+            if !is_in_the_way || process::awake_time() - start > RETRY_FOR || patience::is_cut_short(start) {
+                return Ok(output);
             }
+            tracing::debug!(name = self.name, "another program is in the way");
+            thread::sleep(pause);
+            pause = LONGEST_PAUSE.min(pause * 2);
         }
+    }
+
+    fn output_once(&mut self) -> Result<Output> {
+        let (mut child, awaited) = self.spawn()?;
+        if let (Some(mut stdin), Some(input)) = (child.stdin.take(), self.input.clone()) {
+            // If git stops reading, its exit status says why.
+            thread::spawn(move || stdin.write_all(&input));
+        }
+        let (group, (tell, answer)) = (child.id(), mpsc::channel());
+        thread::spawn(move || {
+            tell.send(child.wait_with_output()).ok();
+            drop(awaited);
+        });
+        patience::wait(&self.name, group, &answer)?.cannot("wait for git")
     }
 
     fn failure(&self, output: &Output) -> Error {

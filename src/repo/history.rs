@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 use super::objects::{Entry, FOLDER, LINK};
 use super::{Repo, paths};
 use crate::error::{Error, Result};
+use crate::id::{CommitId, TreeId};
 use crate::text;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Commit {
-    pub id: String,
-    pub parents: Vec<String>,
-    pub tree: String,
+    pub id: CommitId,
+    pub parents: Vec<CommitId>,
+    pub tree: TreeId,
     pub time: Timestamp,
     pub subject: String,
     pub message: String,
@@ -43,9 +44,9 @@ impl Commit {
         let message = String::from_utf8_lossy(message).into_owned();
         let subject = message.lines().next().unwrap_or_default().to_owned();
         Self {
-            id,
-            parents,
-            tree,
+            id: id.into(),
+            parents: parents.into_iter().map(CommitId::from).collect(),
+            tree: tree.into(),
             time: Timestamp::from_second(seconds).unwrap_or_default(),
             subject,
             message,
@@ -63,13 +64,21 @@ impl Repo {
         if is_revision(id) { self.objects().commit(id) } else { Ok(None) }
     }
 
-    pub fn tree_of(&self, commit: &str) -> Result<String> {
+    pub fn tree_of(&self, commit: &str) -> Result<TreeId> {
         Ok(self.existing_commit(commit)?.tree)
     }
 
     /// The committed bytes, with no filter applied. A folder or a submodule reads as `None`.
     pub fn read(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>> {
         self.blob_id(commit, path)?.map(|id| self.objects().blob(&id)).transpose()
+    }
+
+    /// Like `read`, but a larger file reads as `None`.
+    pub fn read_at_most(&self, commit: &str, path: &str, bytes: usize) -> Result<Option<Vec<u8>>> {
+        match self.blob_id(commit, path)? {
+            Some(id) if self.objects().size(&id)? <= bytes => self.objects().blob(&id).map(Some),
+            Some(_) | None => Ok(None),
+        }
     }
 
     /// Like `read`, through the smudge filter if the path has one.
@@ -118,8 +127,11 @@ impl Repo {
         Ok(self.merge_base(&older.id, newer)? == Some(older.id))
     }
 
-    pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
-        if is_revision(one) && is_revision(other) { self.objects().merge_base(one, other) } else { Ok(None) }
+    pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<CommitId>> {
+        if !is_revision(one) || !is_revision(other) {
+            return Ok(None);
+        }
+        Ok(self.objects().merge_base(one, other)?.map(CommitId::from))
     }
 
     /// `from..to`, newest first.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
 
-use tempfile::TempDir;
+use crate::file::Scratch;
 
 use super::git::{Place, records};
 use super::{Repo, paths};
@@ -16,13 +16,19 @@ const RULES: &str = ".gitignore";
 pub(super) struct PastRules {
     place: Place,
     tracked: BTreeSet<Vec<u8>>,
-    _folder: TempDir,
+    _folder: Scratch,
 }
 
 impl Repo {
     /// A tracked file is never ignored.
     pub fn is_ignored(&self, path: &str) -> Result<bool> {
         Ok(!ignored(&self.place, &[], [path.as_bytes()])?.is_empty())
+    }
+
+    /// Those of these paths that a rule ignores, tracked or not.
+    pub fn matching_ignore_rules(&self, paths: &[String]) -> Result<Vec<String>> {
+        let ignored = ignored(&self.place, &["--no-index"], paths.iter().map(String::as_bytes))?;
+        Ok(ignored.iter().map(|path| paths::name(path)).collect())
     }
 
     /// The untracked files that are ignored now, and that `commit`'s rules would not ignore.
@@ -40,8 +46,8 @@ impl Repo {
 
 impl PastRules {
     pub fn at(repo: &Repo, commit: &str) -> Result<Self> {
-        let folder = TempDir::new().cannot("make a temporary folder")?;
-        let place = Place { root: folder.path().to_owned(), git_dir: repo.git_dir().to_owned() };
+        let folder = Scratch::new().cannot("make a temporary folder")?;
+        let place = Place { root: folder.path(), git_dir: repo.git_dir().to_owned() };
         let mut rules = Self { place, tracked: BTreeSet::new(), _folder: folder };
         for (path, entry) in repo.objects().entries(commit)? {
             if paths::is_named(&path, RULES) && entry.is_blob() {

@@ -11,7 +11,9 @@ mod history;
 mod ignore;
 mod objects;
 mod paths;
+mod patience;
 mod references;
+mod reflog;
 mod rollback;
 mod snapshot;
 #[cfg(test)]
@@ -20,9 +22,11 @@ mod tests;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-pub use checkout::Checkout;
+pub use checkout::{Checkout, Keep, remove};
 pub use commits::Content;
 pub use history::{Change, Commit};
+pub use patience::{Patience, hurry};
+pub use reflog::agents_mark;
 pub use snapshot::{Dirty, How, Snapshot};
 
 use crate::error::Result;

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use super::Repo;
 use crate::error::{Error, Result};
+use crate::id::CommitId;
 use crate::text;
 
 const BRANCHES: &str = "refs/heads/";
 
 impl Repo {
     /// `None` before the first commit.
-    pub fn head(&self) -> Result<Option<String>> {
+    pub fn head(&self) -> Result<Option<CommitId>> {
         self.reference("HEAD")
     }
 
@@ -27,8 +28,8 @@ impl Repo {
         Some(name.trim_end().strip_prefix(BRANCHES)?.to_owned())
     }
 
-    pub fn reference(&self, name: &str) -> Result<Option<String>> {
-        self.objects().reference(name)
+    pub fn reference(&self, name: &str) -> Result<Option<CommitId>> {
+        Ok(self.objects().reference(name)?.map(CommitId::from))
     }
 
     /// Full names and ids, sorted by name.

@@ -9,12 +9,13 @@ use super::ignore::PastRules;
 use super::objects::{Difference, Edits, Entry, index_info};
 use super::{Content, Repo, paths};
 use crate::error::{Context, Result};
+use crate::id::CommitId;
 
 impl Repo {
     /// A commit on HEAD of the worktree as it is, or HEAD itself when that is clean. It leaves out nested
     /// repositories and what was ignored at the base. Where a file's staged and saved versions are both new,
     /// a second parent holds the staged ones. Nothing is changed.
-    pub fn save_attempt(&self, base: &str, message: &str) -> Result<String> {
+    pub fn save_attempt(&self, base: &str, message: &str) -> Result<CommitId> {
         let objects = self.objects();
         let head = self.existing_commit("HEAD")?;
         let rules = PastRules::at(self, base)?;
@@ -36,7 +37,7 @@ impl Repo {
             parents.push(objects.write_commit(&tree, &parents, "What was staged\n")?);
         }
         let tree = objects.write_tree(Some(&head.tree), &edits)?;
-        if tree == head.tree && parents.len() == 1 {
+        if tree == *head.tree && parents.len() == 1 {
             return Ok(head.id);
         }
         objects.write_commit(&tree, &parents, &tidy(message))
@@ -50,7 +51,7 @@ impl Repo {
         keep: &dyn Fn(&str) -> bool,
         files: &[(String, Option<Content>)],
         message: &str,
-    ) -> Result<String> {
+    ) -> Result<CommitId> {
         let tip = self.rebased_branch().map_or("HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
         let tip = self.existing_commit(&tip)?.id;
         let mut edits = edits(self.objects().differences(base, &tip)?);
@@ -137,10 +138,10 @@ impl Repo {
                 continue;
             }
             let attempt = submodule.save_attempt(&entry.id, "Save an attempt")?;
-            if attempt != entry.id {
+            if *attempt != entry.id {
                 submodule.set_reference(&format!("refs/glla/attempts/{attempt}"), &attempt)?;
                 submodule.quit_operation()?;
-                if submodule.head()?.as_ref() != Some(&entry.id) {
+                if submodule.head()?.as_deref() != Some(&entry.id) {
                     submodule.git(&["update-ref", "--no-deref", "HEAD", &entry.id]).bytes()?;
                 }
                 submodule.restore_worktree(&entry.id, &attempt, &|_| false)?;

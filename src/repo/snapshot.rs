@@ -11,6 +11,7 @@ use super::git::{ScratchIndex, fields};
 use super::objects::{Edits, Entry, Flagged, index_info};
 use super::{Repo, paths};
 use crate::error::Result;
+use crate::id::{CommitId, TreeId};
 use crate::text;
 
 /// Files past these bounds are told apart by size and time alone.
@@ -20,8 +21,8 @@ const MOST_HASHED: usize = 200;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
     pub branch: Option<String>,
-    pub head: Option<String>,
-    pub tree: Option<String>,
+    pub head: Option<CommitId>,
+    pub tree: Option<TreeId>,
     /// "a merge", "a rebase" and so on.
     pub operation: Option<String>,
     /// Sorted, and one for each path.
@@ -51,6 +52,13 @@ pub(super) struct Status {
     pub how: How,
     /// What the index holds, if that is new.
     pub staged: Option<Entry>,
+}
+
+impl Snapshot {
+    /// Completes "the worktree is on".
+    pub fn place(&self) -> String {
+        self.branch.as_ref().map_or_else(|| "a detached HEAD".to_owned(), |branch| format!("branch {branch}"))
+    }
 }
 
 impl fmt::Display for How {
@@ -88,9 +96,8 @@ impl Repo {
         let options = ["status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none"];
         let status = self.git(&[settings.as_slice(), &options].concat());
         let (records, flagged) = thread::scope(|scope| {
-            let records = scope.spawn(|| status.records());
-            let flagged = self.objects().flagged();
-            (records.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), flagged)
+            let flagged = scope.spawn(|| self.objects().flagged());
+            (status.records(), flagged.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
         let mut dirty = BTreeMap::new();
         for record in records? {

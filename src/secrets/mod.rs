@@ -8,13 +8,15 @@ mod shapes;
 mod tests;
 mod values;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 use std::{env, fmt};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use files::is_secret_file;
@@ -65,6 +67,14 @@ impl Secrets {
         self
     }
 
+    /// Also with the values that `earlier` knew.
+    pub fn with_those_of(mut self, earlier: &Self) -> Self {
+        let values: HashSet<String> = self.known.iter().map(|known| known.value.clone()).collect();
+        self.known.extend(earlier.known.iter().filter(|known| !values.contains(&known.value)).cloned());
+        self.searcher.take();
+        self
+    }
+
     pub fn replacing_path(mut self, path: &Path, with: &str) -> Self {
         self.paths.add(path, with);
         self
@@ -77,24 +87,37 @@ impl Secrets {
         if masked == text { masked } else { self.paths.replace(self.mask_once(&masked)) }
     }
 
-    /// Masks every string, and every key of an object.
-    pub fn mask_json(&self, value: &mut Value) {
+    /// Masks every text in a value. A secret that is also the name of a variant, such as `auditor`, stays as that name.
+    pub fn mask_data<T: Serialize + DeserializeOwned + Clone>(&self, data: &T) -> T {
+        let masked = |is_spared: fn(&str) -> bool| {
+            let mut value = serde_json::to_value(data).ok()?;
+            self.mask_strings(&mut value, is_spared);
+            serde_json::from_value(value).ok()
+        };
+        let could_be_name =
+            |text: &str| text.chars().all(|letter| letter.is_ascii_lowercase() || "_-".contains(letter));
+        masked(|_| false).or_else(|| masked(could_be_name)).unwrap_or_else(|| data.clone())
+    }
+
+    fn mask_strings(&self, value: &mut Value, is_spared: fn(&str) -> bool) {
         match value {
-            Value::String(text) => *text = self.mask(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
+            Value::String(text) if !is_spared(text) => *text = self.mask(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_strings(item, is_spared)),
             Value::Object(members) => {
-                for (key, mut member) in std::mem::take(members) {
-                    self.mask_json(&mut member);
-                    members.insert(self.mask(&key), member);
-                }
+                members.values_mut().for_each(|member| self.mask_strings(member, is_spared))
             }
-            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+            Value::String(_) | Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
+    }
+
+    /// Whether `find` could find anything.
+    pub fn knows_any(&self) -> bool {
+        self.known.iter().any(|known| known.is_certain)
     }
 
     /// The known secrets in a file's content that cannot be there by chance. Each is listed once, in order.
     pub fn find(&self, bytes: &[u8]) -> Vec<Found> {
-        if !self.known.iter().any(|known| known.is_certain) {
+        if !self.knows_any() {
             return Vec::new();
         }
         let text = files::decode(bytes);

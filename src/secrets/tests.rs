@@ -3,6 +3,7 @@ use std::fs;
 use serde_json::json;
 
 use super::*;
+use crate::event::Role;
 use crate::plan::escape;
 
 const S: &str = "madeup0Secret1Value2For3Tests4";
@@ -281,10 +282,10 @@ fn gathering_knows_the_home_and_the_worktree_behind_a_link() {
 }
 
 #[test]
-fn every_string_of_json_is_masked() {
-    let mut value = json!({ "lines": [format!("a {S}"), 1, null], "by": { S: true } });
-    variables(&[("API_KEY", S)]).mask_json(&mut value);
-    assert_eq!(value, json!({ "lines": ["a [masked]", 1, null], "by": { MASK: true } }));
+fn every_text_of_a_value_is_masked_but_the_names_of_its_variants() {
+    let secrets = variables(&[("API_KEY", S), ("DB_PASSWORD", "auditor")]);
+    let masked = secrets.mask_data(&(Role::Auditor, vec![format!("a {S}"), "the auditor".to_owned()], 1));
+    assert_eq!(masked, (Role::Auditor, vec!["a [masked]".to_owned(), "the [masked]".to_owned()], 1));
 }
 
 #[test]

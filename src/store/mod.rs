@@ -1,19 +1,9 @@
-//! Everything that glla keeps: the plan on disk, the confirmed copy, the journal and the lock.
+//! The files that glla keeps beside the plan: the private state, the journal and the terms under `.glla/`.
 
-mod board;
 pub mod journal;
-mod ledger;
-mod lock;
-pub mod plan_file;
+mod paths;
 pub mod private;
-mod project;
 mod terms;
-mod watcher;
-mod writers;
 
-pub use board::{Board, Entry, State};
-pub use ledger::{Base, Closed, Closing, Landing, Ledger, Record, Restore};
-pub use lock::Lock;
-pub use project::{DEFAULT_PLAN, EVIDENCE_FOLDER, Project, evidence_path};
+pub use paths::{DEFAULT_PLAN, EVIDENCE_FOLDER, evidence_data_path, evidence_path};
 pub use terms::TermFiles;
-pub use watcher::Watcher;

@@ -6,9 +6,10 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::error::{Context, Result};
-use crate::folder;
+use crate::{file, folder};
 
 const LONGEST_LOG: u64 = 64 << 10;
 
@@ -27,10 +28,17 @@ pub fn save(path: &Path, value: &impl Serialize) -> Result<()> {
     write(path, &serde_json::to_vec(value).cannot("encode the run's state")?)
 }
 
-/// The last whole value that `save_latest` wrote.
-pub fn load_latest<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    let bytes = fs::read(path).ok()?;
-    bytes.rsplit(|byte| *byte == b'\n').find_map(|line| serde_json::from_slice(line).ok())
+/// The last value that `save_latest` wrote whole. A write that a crash cut short is passed over, since nothing was
+/// done on its strength. Any other line that does not parse is an error.
+pub fn load_latest(path: &Path) -> serde_json::Result<Option<Value>> {
+    let bytes = fs::read(path).unwrap_or_default();
+    for line in bytes.rsplit(|byte| *byte == b'\n') {
+        match serde_json::from_slice(line) {
+            Err(cause) if cause.is_eof() => {}
+            parsed => return parsed.map(Some),
+        }
+    }
+    Ok(None)
 }
 
 /// For a value that changes at every step: adding a line costs a tenth of replacing a file.
@@ -46,15 +54,17 @@ pub fn save_latest(path: &Path, value: &impl Serialize) -> Result<()> {
     }
 }
 
+/// Removes the half-written files of a run that was killed. The caller holds the lock.
+pub fn remove_spares(state_dir: &Path) {
+    for folder in [state_dir.to_owned(), state_dir.join("plans"), state_dir.join("passes")] {
+        file::remove_spares(&folder);
+    }
+}
+
 /// Replaces a file atomically, making its folder for the user alone.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let spare = path.with_extension(format!("{}.new", std::process::id()));
     let written = folder::make_private(path.parent().unwrap_or(path))
-        .and_then(|()| fs::write(&spare, bytes))
-        .and_then(|()| fs::rename(&spare, path));
-    if written.is_err() {
-        fs::remove_file(&spare).ok();
-    }
+        .and_then(|()| file::replace_unsynced(path, bytes));
     written.cannot(format_args!("save {}", path.display()))
 }
 
@@ -69,8 +79,10 @@ mod tests {
         for number in 0..200 {
             save_latest(&path, &vec![number; 500]).unwrap();
             File::options().append(true).open(&path).unwrap().write_all(b"\n[1,").unwrap();
-            assert_eq!(load_latest(&path), Some(vec![number; 500]));
+            assert_eq!(load_latest(&path).unwrap(), Some(vec![number; 500].into()));
         }
         assert!(fs::metadata(&path).unwrap().len() < 2 * LONGEST_LOG);
+        File::options().append(true).open(&path).unwrap().write_all(b"\n[1,x]").unwrap();
+        assert!(load_latest(&path).is_err(), "a damaged line gave an older value");
     }
 }

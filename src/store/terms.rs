@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-use super::{EVIDENCE_FOLDER, Project};
+use super::paths::EVIDENCE_FOLDER;
 use crate::error::{Context, Error, Result};
 
 const FOLDER: &str = ".glla";
@@ -14,9 +14,9 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 pub struct TermFiles(pub BTreeMap<String, Vec<u8>>);
 
 impl TermFiles {
-    pub fn read(project: &Project) -> Result<Self> {
+    pub fn read(root: &Path, state_dir: &Path) -> Result<Self> {
         let mut terms = Self::default();
-        terms.gather(project.root(), FOLDER, &project.state_dir)?;
+        terms.gather(root, FOLDER, state_dir)?;
         Ok(terms)
     }
 
@@ -25,21 +25,25 @@ impl TermFiles {
         path.starts_with(".glla/") && !Path::new(path).starts_with(EVIDENCE_FOLDER)
     }
 
+    /// Whether this path under `.glla/` is named as editors name their swap and backup files. Those are no terms.
+    pub fn is_editors_file(path: &str) -> bool {
+        let mut names = path.split('/').skip(1);
+        names.any(|name| name.starts_with(['.', '#']) || name.ends_with('~') || name == "4913")
+    }
+
     pub fn get(&self, path: &str) -> Option<&[u8]> {
         self.0.get(path).map(Vec::as_slice)
     }
 
     /// Whether the file at this path reads so, or is absent. Line ends do not count, since git may convert them.
     pub fn agree(&self, path: &str, bytes: Option<&[u8]>) -> bool {
-        fn lines(bytes: Option<&[u8]>) -> Option<Vec<Vec<u8>>> {
+        fn lines(bytes: Option<&[u8]>) -> Option<Vec<u8>> {
             let lines = bytes?.split_inclusive(|byte| *byte == b'\n');
-            Some(
-                lines
-                    .map(|line| {
-                        line.strip_suffix(b"\r\n").map_or(line.to_vec(), |line| [line, b"\n"].concat())
-                    })
-                    .collect(),
-            )
+            let lines = lines.map(|line| match line.strip_suffix(b"\r\n") {
+                Some(words) => [words, b"\n"].concat(),
+                None => line.to_vec(),
+            });
+            Some(lines.flatten().collect())
         }
         lines(self.get(path)) == lines(bytes)
     }
@@ -55,8 +59,7 @@ impl TermFiles {
         for entry in entries.flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             let path = format!("{folder}/{name}");
-            let is_editors = name.starts_with(['.', '#']) || name.ends_with('~') || name == "4913";
-            if is_editors || !Self::covers(&path) || entry.path() == state_dir {
+            if Self::is_editors_file(&path) || !Self::covers(&path) || entry.path() == state_dir {
                 continue;
             }
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
@@ -76,5 +79,19 @@ impl TermFiles {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_carriage_return_counts_unless_it_ends_a_line() {
+        let terms = TermFiles([("check".to_owned(), b"exit 1\nend".to_vec())].into());
+        assert!(terms.agree("check", Some(b"exit 1\r\nend")));
+        for other in ["ex\rit 1\nend", "exit 1\r\r\nend", "exit 1\nend\r"] {
+            assert!(!terms.agree("check", Some(other.as_bytes())), "{other:?}");
+        }
     }
 }

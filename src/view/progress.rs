@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::style::{self, BAD, FAINT, GOOD, LIVE, NOTABLE, STRONG, paint};
 use crate::event::{Effort, Event, Outcome, Recap, Stamped, Step, Usage, Verdict};
-use crate::{text, units};
+use crate::{gate, text, units};
 
 const DETAIL_LINES: usize = 14;
 
@@ -63,7 +63,7 @@ pub fn describe(stamped: &Stamped) -> Option<String> {
             )
         }
         Event::Gate { step, passed, detail } => {
-            let name = format!("gate {}/8 {}:", step.number(), step.name());
+            let name = format!("gate {}/{} {}:", gate::number(step), gate::STEPS.len(), step.name());
             match passed {
                 true => format!("  {} {} {}", paint(FAINT, name), paint(GOOD, "ok"), text::printable(detail))
                     .trim_end()

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::style::{self, FAINT, paint};
-use super::{Dossier, Evidence};
+use crate::api::GoalRecord;
 use crate::event::{Effort, Event, Role, SCHEMA, Stamped, Usage};
+use crate::id::GoalId;
 use crate::text;
 
 #[derive(Debug, Serialize)]
@@ -23,7 +24,7 @@ pub struct Stats {
 
 #[derive(Debug, Serialize)]
 pub struct GoalStats {
-    pub id: String,
+    pub id: GoalId,
     pub title: String,
     pub state: &'static str,
     #[serde(flatten)]
@@ -40,13 +41,13 @@ pub struct AgentStats {
 }
 
 impl Stats {
-    pub fn new(dossiers: &[Dossier], journal: impl Iterator<Item = Stamped>) -> Self {
-        let goals = dossiers.iter().filter_map(|dossier| {
-            let effort = dossier.effort.filter(|effort| *effort != Effort::default())?;
+    pub fn new(records: &[GoalRecord], journal: impl Iterator<Item = Stamped>) -> Self {
+        let goals = records.iter().filter_map(|record| {
+            let effort = record.effort.filter(|effort| *effort != Effort::default())?;
             Some(GoalStats {
-                id: dossier.id.clone(),
-                title: dossier.title.clone(),
-                state: dossier.state(),
+                id: record.id.clone(),
+                title: record.title.clone(),
+                state: record.state(),
                 effort,
             })
         });
@@ -59,8 +60,12 @@ impl Stats {
             total.usage += effort.usage;
         }
         let mut refused = BTreeMap::new();
-        for refusal in dossiers.iter().flat_map(|dossier| &dossier.evidence).flat_map(Evidence::refusals) {
-            *refused.entry(refusal.step).or_default() += 1;
+        for refusal in records
+            .iter()
+            .flat_map(|record| &record.evidence)
+            .flat_map(|evidence| &evidence.findings.refusals)
+        {
+            *refused.entry(refusal.step.name()).or_default() += 1;
         }
         Self { schema: SCHEMA, goals, total, refused, agents: agents(journal) }
     }

@@ -3,10 +3,11 @@
 use jiff::Timestamp;
 
 use super::style::{self, FAINT, NOTABLE, STRONG, paint};
-use super::{GoalStatus, Standing, Status};
+use crate::api::{GoalStatus, Status};
 use crate::event::{Activity, Live};
+use crate::history::Standing;
 use crate::plan::{Kind, Severity};
-use crate::store::{Entry, State};
+use crate::project::{Entry, State};
 use crate::text;
 
 const MARGIN: &str = "       ";

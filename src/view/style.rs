@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 
 use crate::event::Effort;
-use crate::store::State;
+use crate::project::State;
 use crate::{text, units};
 
 pub const GOOD: Style = AnsiColor::Green.on_default();

@@ -18,6 +18,7 @@ use super::sessions::Sessions;
 use super::{Failure, Turn, Workspace, environment};
 use crate::config::AgentSpec;
 use crate::event::{Role, Usage};
+use crate::id::GoalId;
 use crate::process::{self, Process};
 use connection::{Connection, Event, Pending};
 pub use preset::{PRESETS, installation};
@@ -33,7 +34,7 @@ pub(super) struct Acp {
     connection: Connection,
     session: Session,
     /// The goal in its environment.
-    goal: String,
+    goal: GoalId,
     /// What the next prompt must open with. The protocol has no system prompt that every agent takes.
     preamble: Preamble,
     /// The prompt under way. It outlives a dropped turn, so that an interrupt can see it end.

@@ -4,12 +4,13 @@ use std::env;
 
 use super::{Finding, Level};
 use crate::agent::{self, AgentPool, PRESETS, Profile, Workspace};
+use crate::api;
 use crate::cli::Context;
 use crate::config::{AgentSpec, Backend, Preset, Settings};
-use crate::coordinator::{self, memory::Memory};
 use crate::error::{Context as _, Error, Result};
 use crate::event::Role;
 use crate::pi::{self, Installed};
+use crate::run::Memory;
 
 const USUAL_MEND: &str =
     "start the agent by hand to see why, or choose another under `agents` in the settings";
@@ -17,13 +18,13 @@ const USUAL_MEND: &str =
 /// Starts each agent as a run would, and ends it before any prompt.
 pub fn examine(context: &Context, settings: &Settings, report: &mut dyn FnMut(Finding)) -> Result<()> {
     let (workspace, memory) = match context.project() {
-        Ok(project) => (coordinator::site(project), Memory::load(project)),
+        Ok(project) => (crate::run::workspace(project), Memory::load(project)),
         Err(_) => {
             let worktree = env::current_dir().cannot("read the current folder")?;
             (Workspace { worktree, ..Workspace::default() }, Memory::default())
         }
     };
-    coordinator::block_on(async {
+    api::block_on(async {
         let pool = AgentPool::new(workspace);
         let mut tried: Vec<(Role, AgentSpec, Result<Profile>)> = Vec::new();
         for role in Role::ALL {

@@ -4,12 +4,14 @@ use std::fs;
 
 use super::Finding;
 use crate::agent::Prompts;
+use crate::api;
 use crate::cli::Context;
 use crate::config;
-use crate::coordinator::{self, check_plan};
 use crate::error::{Context as _, Error, Result};
+use crate::project::check_plan;
+use crate::project::{Project, State};
 use crate::repo::{Checkout, Repo};
-use crate::store::{Project, State, TermFiles};
+
 use crate::text;
 
 const INSTALL: &str = "install it and put it on PATH";
@@ -31,13 +33,13 @@ pub fn repository(context: &Context) -> Finding {
             return Err(Error::refused(format!("{operation} is under way")).hint("finish it, or abort it"));
         }
         // A running git holds one for a moment, and during a run that is no news.
-        if let Some(lock) = project.repo.locks().first().filter(|_| coordinator::live(project).is_none()) {
+        if let Some(lock) = project.repo.locks().first().filter(|_| api::live(project).is_none()) {
             return Err(Error::surroundings(format!("git's lock {} is in the way", lock.display()))
                 .hint("if no git is running, delete it; `glla run` then finishes what was cut short"));
         }
         let place = format!("{root}, on {}", project.branch()?);
-        let changed = snapshot.dirty.iter().map(|file| &file.path);
-        let changed: Vec<&String> = changed.filter(|path| !project.is_paperwork(path)).collect();
+        let changed = snapshot.dirty.iter().filter(|file| project.is_work(file));
+        let changed: Vec<&String> = changed.map(|file| &file.path).collect();
         let is_live = context.survey().is_ok_and(|survey| survey.board.live().is_some());
         Ok(if changed.is_empty() || is_live {
             Finding::ok("repository", place)
@@ -99,7 +101,7 @@ pub fn settings(context: &Context) -> Finding {
         let user = Some(config::user_file()?).filter(|file| file.exists());
         let mut files = Vec::from_iter(user.map(|file| file.display().to_string()));
         if let Ok(project) = context.project() {
-            let terms = Vec::from_iter(TermFiles::read(project)?.0);
+            let terms = Vec::from_iter(project.term_files()?.0);
             Prompts::load(&terms)?;
             files.extend(terms.into_iter().map(|(path, _)| path));
         }
@@ -111,14 +113,15 @@ pub fn settings(context: &Context) -> Finding {
 /// Tries one of its own, since a run may be using the real one.
 pub fn checkout(context: &Context, project: &Project) -> Finding {
     let look = || -> Result<String> {
-        let cache = config::cache_dir()?;
+        let cache = crate::checks::checkouts_folder()?;
         let trial = fs::create_dir_all(&cache).and_then(|()| tempfile::tempdir_in(&cache));
         let trial = trial.cannot(format_args!("write in {}", cache.display()))?;
         let Some(head) = project.repo.head()? else {
             return Ok(format!("under {}; there is no commit to try yet", cache.display()));
         };
         let share = context.survey().map(|survey| survey.plan.terms.share).unwrap_or_default();
-        Checkout::open(&project.repo, trial.path())?.update(&project.repo, &head, &share)?;
+        Checkout::open(&project.repo, trial.path())?
+            .update(&head, &share, &|_| crate::repo::Keep::Nothing)?;
         Ok(format!("HEAD checks out under {}", cache.display()))
     };
     Finding::of(

@@ -13,12 +13,13 @@ use crate::agent::{
 };
 use crate::cli::{Context, output};
 use crate::config::{AgentSpec, Settings};
-use crate::coordinator::{Signals, site};
 use crate::draft::{Draft, Kind, SEND_BACKS};
 use crate::error::{Context as _, Error, ErrorKind, Result};
 use crate::event::{Role, Step};
 use crate::process::{self, Owner};
-use crate::store::{Ledger, private};
+use crate::project::Ledger;
+use crate::run::{Signals, workspace};
+use crate::store::private;
 use crate::text;
 use crate::view::style::{FAINT, NOTABLE, paint};
 
@@ -50,7 +51,7 @@ impl<'a> Drafter<'a> {
             context,
             settings: project.settings()?,
             prompts: Rc::new(super::prompts(project)?),
-            crew: AgentPool::new(Workspace { env: vec![owner.env()], ..site(project) }),
+            crew: AgentPool::new(Workspace { env: vec![owner.env()], ..workspace(project) }),
             owner,
             tasks: LocalSet::new(),
             runtime: Builder::new_multi_thread().worker_threads(1).enable_all().build().cannot("start")?,
@@ -152,7 +153,7 @@ impl<'a> Drafter<'a> {
         let confirmed = Ledger::load(project)?.map(|ledger| ledger.plan.terms.checks.clone());
         Ok(Turn {
             step: Step::Draft,
-            goal: String::new(),
+            goal: Default::default(),
             cwd: project.root().to_owned(),
             brief: brief.clone(),
             prompts: self.prompts.clone(),

@@ -5,7 +5,7 @@ use std::fs;
 use std::process::Command;
 
 use crate::error::{Context, Error, Result};
-use crate::store::{Project, plan_file};
+use crate::project::{Project, plan_file};
 
 pub fn edit(project: &Project, text: &str) -> Result<String> {
     let named = ["VISUAL", "EDITOR"]

@@ -164,7 +164,7 @@ fn menu(context: &Context, drafter: &Drafter, draft: &mut Draft) -> Result<Choic
 /// What Ready agrees to. A live run's ticks and notes are no part of it.
 fn promises(text: &str) -> (Terms, Vec<String>) {
     let plan = Plan::parse(text);
-    (plan.terms, plan.goals.into_iter().map(|goal| goal.contract.hash).collect())
+    (plan.terms, plan.goals.into_iter().map(|goal| goal.contract.hash.to_string()).collect())
 }
 
 fn line(question: &str) -> Result<String> {

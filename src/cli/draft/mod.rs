@@ -12,14 +12,17 @@ use super::measure::try_measure;
 use super::run::Start;
 use super::{Context, output, prompt};
 use crate::agent::{Brief, Prompts};
-use crate::coordinator::{Answer, Request, check_plan, working_part};
+use crate::api::{Answer, Request};
 pub use crate::draft::Kind;
 use crate::draft::{self, Draft, Kept, plan_text};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pi::line::{self as pi, Message};
 use crate::plan::{Plan, body_start};
-use crate::proof::Secrets;
-use crate::store::{Ledger, Project, State, TermFiles};
+use crate::project::check_plan;
+use crate::run::working_part;
+
+use crate::project::{Ledger, Project, State};
+
 use crate::text;
 
 pub fn run(context: &Context, kind: Kind, request: &str, research: bool, start: Start) -> Result<()> {
@@ -97,11 +100,11 @@ fn require_draftable(project: &Project) -> Result<()> {
 
 /// The Interview gets committed, so a secret that was pasted into a reply stays out of it.
 fn masked(project: &Project, words: &str) -> Result<String> {
-    Ok(Secrets::gather(project.root(), &Plan::parse(&plan_text(project)?).terms.share).mask(words))
+    Ok(crate::project::secrets_of(project).mask(words))
 }
 
 fn prompts(project: &Project) -> Result<Prompts> {
-    Prompts::load(&Vec::from_iter(TermFiles::read(project)?.0))
+    Prompts::load(&Vec::from_iter(project.term_files()?.0))
 }
 
 fn brief(project: &Project, draft: &Draft) -> Result<Brief> {
@@ -140,7 +143,7 @@ fn notes(context: &Context, draft: &Draft, current: &str) -> Result<Vec<String>>
     }
     let confirmed = Ledger::load(project)?.map(|ledger| ledger.terms);
     let is_first = confirmed.is_none();
-    let files = TermFiles::read(project)?.differences(&confirmed.unwrap_or_default());
+    let files = project.term_files()?.differences(&confirmed.unwrap_or_default());
     if !files.is_empty() && (is_whole || is_first) {
         notes.push(format!("Ready also confirms these files as they are now: {}", text::some_of(&files)));
     }

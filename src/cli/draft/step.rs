@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use super::{Kind, brief, cancelled, confirm, masked, notes, prompts, propose, require_draftable};
 use crate::agent::Brief;
+use crate::api;
 use crate::cli::measure::try_measure;
 use crate::cli::{Context, output};
-use crate::coordinator;
 use crate::draft::{Cause, Draft, Kept, plan_text};
 use crate::error::{Error, Result};
 use crate::event::{self, Role, SCHEMA};
-use crate::store::plan_file;
+use crate::project::plan_file;
 
 const IN_PI: &str = include_str!("../../draft/in-pi.md");
 
@@ -90,7 +90,7 @@ fn take(context: &Context, step: Step) -> Result<Value> {
         }
         Step::Writing => {
             // Either would take the agent's text for the person's while it stands in the file.
-            if project.settings()?.auto_confirm || coordinator::live(project).is_some_and(|live| live.works) {
+            if project.settings()?.auto_confirm || api::live(project).is_some_and(|live| live.works) {
                 return Err(Error::refused(
                     "the plan cannot be written while a run is live or `auto_confirm` is on",
                 )

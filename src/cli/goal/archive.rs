@@ -2,16 +2,18 @@
 
 use serde_json::{Value, json};
 
-use crate::cli::{Context, dossiers, output};
+use crate::api::GoalRecord;
+use crate::cli::{Context, output};
 use crate::error::Result;
 use crate::event::{Outcome, Recap, SCHEMA};
+use crate::history::Standing;
 use crate::text;
+use crate::view::progress;
 use crate::view::style::{self, FAINT, GOOD, NOTABLE, paint};
-use crate::view::{Dossier, Standing, progress};
 
 pub fn run(context: &Context) -> Result<()> {
-    let all = dossiers::gather(context, &context.survey()?)?;
-    let closed = Dossier::archive(&all);
+    let all = context.records(&context.survey()?)?;
+    let closed = GoalRecord::archive(&all);
     if context.json {
         output::json(
             &json!({"schema": SCHEMA, "goals": closed.into_iter().map(as_json).collect::<Vec<_>>()}),
@@ -25,30 +27,30 @@ pub fn run(context: &Context) -> Result<()> {
 }
 
 /// An ending that left no evidence still has its six labels.
-fn recap(dossier: &Dossier) -> Recap {
-    let outcome = if dossier.outcome == Some(Outcome::Accepted) {
+fn recap(record: &GoalRecord) -> Recap {
+    let outcome = if record.outcome == Some(Outcome::Accepted) {
         format!("accepted: {}", Standing::Accepted.meaning())
     } else {
-        dossier.state().to_owned()
+        record.state().to_owned()
     };
-    dossier.recap.clone().unwrap_or(Recap { outcome, ..Recap::from_labels(|_| None) })
+    record.recap.clone().unwrap_or(Recap { outcome, ..Recap::from_labels(|_| None) })
 }
 
-fn as_json(dossier: &Dossier) -> Value {
+fn as_json(record: &GoalRecord) -> Value {
     json!({
-        "id": dossier.id, "title": dossier.title, "outcome": dossier.outcome, "at": dossier.at,
-        "commit": dossier.commit, "recap": recap(dossier), "effort": dossier.effort,
+        "id": record.id, "title": record.title, "outcome": record.outcome, "at": record.at,
+        "commit": record.commit, "recap": recap(record), "effort": record.effort,
     })
 }
 
-fn lines(dossier: &Dossier) -> String {
-    let style = if dossier.outcome == Some(Outcome::Done) { GOOD } else { NOTABLE };
+fn lines(record: &GoalRecord) -> String {
+    let style = if record.outcome == Some(Outcome::Done) { GOOD } else { NOTABLE };
     let facts =
-        [Some(dossier.id.clone()), dossier.at.map(style::date), dossier.effort.as_ref().map(progress::took)];
+        [Some(record.id.to_string()), record.at.map(style::date), record.effort.as_ref().map(progress::took)];
     format!(
         "{} {}\n{}",
-        paint(style.bold(), format!("{}: {}", dossier.state(), text::one_line(&dossier.title, 200))),
+        paint(style.bold(), format!("{}: {}", record.state(), text::one_line(&record.title, 200))),
         paint(FAINT, format!("({})", facts.into_iter().flatten().collect::<Vec<_>>().join(", "))),
-        progress::recap_lines(&recap(dossier))
+        progress::recap_lines(&recap(record))
     )
 }

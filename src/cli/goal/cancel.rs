@@ -1,10 +1,11 @@
 //! `glla goal cancel`, `glla cancel` and `glla wipe`.
 
 use super::Which;
+use crate::api::Request;
 use crate::cli::{Context, prompt};
-use crate::coordinator::Request;
 use crate::error::{Error, Result};
 use crate::event::Outcome;
+use crate::id::GoalId;
 use crate::text;
 
 pub const LOOP_STOPPED: &str = "stopped by a person";
@@ -42,7 +43,7 @@ pub fn wipe(context: &Context) -> Result<()> {
     let is_promised = |id: &str| survey.ledger.as_ref().is_some_and(|ledger| ledger.plan.goal(id).is_some());
     let open =
         survey.board.entries.iter().filter(|entry| entry.closed.is_none() && is_promised(&entry.goal.id));
-    let ids: Vec<String> = open.map(|entry| entry.goal.id.clone()).collect();
+    let ids: Vec<GoalId> = open.map(|entry| entry.goal.id.clone()).collect();
     let question = format!(
         "Cancel {}, and roll back unsigned work? History is kept.",
         text::count(ids.len(), "open goal")
@@ -62,6 +63,6 @@ pub fn wipe(context: &Context) -> Result<()> {
     Ok(())
 }
 
-pub fn close(context: &Context, ids: Vec<String>, outcome: Outcome) -> Result<()> {
+pub fn close(context: &Context, ids: Vec<GoalId>, outcome: Outcome) -> Result<()> {
     context.order(Request::Cancel { ids, outcome, consent: context.yes })
 }

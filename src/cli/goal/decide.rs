@@ -1,11 +1,11 @@
 //! `glla goal decide`.
 
+use crate::api::Question;
+use crate::api::Request;
 use crate::cli::run::Start;
 use crate::cli::{Context, prompt};
-use crate::coordinator::Request;
 use crate::error::{Error, Result};
-use crate::store::State;
-use crate::view::Question;
+use crate::project::State;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

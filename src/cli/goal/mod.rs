@@ -8,12 +8,13 @@ pub mod tweak;
 use super::adding::Words;
 use super::run::Start;
 use super::{Context, adding, draft, output};
-use crate::coordinator::Request;
+use crate::api::Request;
+use crate::api::Survey;
 use crate::error::{Error, Result};
+use crate::id::GoalId;
 use crate::import;
 use crate::plan::NewGoal;
-use crate::store::{Entry, State};
-use crate::view::Survey;
+use crate::project::{Entry, State};
 
 const EXAMPLES: &str = "Examples:
   glla goal 'Export the report as CSV. Done when: `cargo test --test export` passes'
@@ -129,7 +130,7 @@ impl Which {
         })
     }
 
-    pub fn id(&self, context: &Context) -> Result<String> {
+    pub fn id(&self, context: &Context) -> Result<GoalId> {
         Ok(self.entry(&context.survey()?)?.goal.id.clone())
     }
 }

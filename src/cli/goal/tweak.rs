@@ -2,13 +2,14 @@
 
 use similar::{ChangeTag, TextDiff};
 
+use crate::api::Request;
+use crate::api::Survey;
 use crate::cli::{Context, measure, output, prompt};
-use crate::coordinator::{Request, check_plan};
 use crate::error::{Error, Result};
 use crate::import;
 use crate::plan::{self, Edit, Goal, NewGoal};
-use crate::store::Entry;
-use crate::view::Survey;
+use crate::project::Entry;
+use crate::project::check_plan;
 use crate::view::style::{BAD, GOOD, paint};
 
 pub fn run(context: &Context, survey: &Survey, entry: &Entry, words: &[String]) -> Result<()> {

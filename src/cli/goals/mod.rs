@@ -6,9 +6,10 @@ mod steer;
 
 use super::run::Start;
 use super::{Context, draft};
-use crate::coordinator::Request;
+use crate::api::Request;
 use crate::error::Result;
 use crate::event::Role;
+use crate::id::GoalId;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -91,11 +92,11 @@ pub fn run(context: &Context, command: Command) -> Result<()> {
 }
 
 impl Goal {
-    pub fn id(&self, context: &Context) -> Result<String> {
+    pub fn id(&self, context: &Context) -> Result<GoalId> {
         Ok(context.survey()?.board.pick(&self.words.join(" "))?.goal.id.clone())
     }
 
-    fn open_id(&self, context: &Context) -> Result<String> {
+    fn open_id(&self, context: &Context) -> Result<GoalId> {
         let board = context.survey()?.board;
         Ok(board.open_entry(&board.pick(&self.words.join(" "))?.goal.id)?.goal.id.clone())
     }

@@ -1,12 +1,13 @@
 //! `glla goals ready`.
 
+use crate::api::{Answer, Request};
 use crate::cli::run::Start;
 use crate::cli::{Context, output};
-use crate::coordinator::{Answer, Proposal, Request};
 use crate::draft::Kept;
 use crate::error::{Error, Result};
 use crate::plan::Mark;
-use crate::store::State;
+use crate::project::Proposal;
+use crate::project::State;
 use crate::view::style::{self, BAD, GOOD, LIVE, NOTABLE, STRONG, paint};
 
 pub fn run(context: &Context, start: Start) -> Result<()> {

@@ -1,9 +1,9 @@
 //! `glla goals guide`, `auto` and `clear`.
 
+use crate::api::Request;
 use crate::cli::{Context, control};
-use crate::coordinator::Request;
-use crate::coordinator::memory::Memory;
 use crate::error::{Error, Result};
+use crate::run::Memory;
 use crate::units;
 
 pub fn guide(context: &Context, text: &str) -> Result<()> {

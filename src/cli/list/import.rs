@@ -5,17 +5,17 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::source;
+use crate::api::Survey;
+use crate::api::{Answer, Request};
 use crate::cli::run::Start;
 use crate::cli::{Context, adding, output};
 use crate::config::{self, PROJECT_FILE, Source};
-use crate::coordinator::{Answer, Request};
 use crate::error::Result;
 use crate::event::SCHEMA;
 use crate::import::{Import, Skipped};
 use crate::plan::NewGoal;
-use crate::store::State;
+use crate::project::State;
 use crate::text;
-use crate::view::Survey;
 use crate::view::style::{self, FAINT, NOTABLE, STRONG, paint};
 
 const EXAMPLES: &str = "Examples:

@@ -1,16 +1,17 @@
 //! The verbs of `glla list` that act on the queue. A position is a goal's place in the plan, so it stays the same
 //! while a run drains the queue.
 
+use crate::api::Request;
+use crate::api::Survey;
 use crate::cli::goal::{self, Which};
 use crate::cli::run::Start;
 use crate::cli::{Context, adding, draft};
-use crate::coordinator::Request;
 use crate::error::{Error, Result};
 use crate::event::Outcome;
+use crate::id::GoalId;
 use crate::plan::{Edit, Kind, Place};
-use crate::store::{Entry, State};
+use crate::project::{Entry, State};
 use crate::text;
-use crate::view::Survey;
 
 pub fn start(context: &Context, start: Start) -> Result<()> {
     let survey = adding::survey(context)?;
@@ -98,7 +99,7 @@ pub fn clear(context: &Context) -> Result<()> {
 pub fn cancel(context: &Context) -> Result<()> {
     let survey = adding::survey(context)?;
     let is_item = |entry: &&Entry| entry.base.is_none() || entry.goal.kind == Kind::Goal;
-    let ids: Vec<String> = survey.board.open().filter(is_item).map(|entry| entry.goal.id.clone()).collect();
+    let ids: Vec<GoalId> = survey.board.open().filter(is_item).map(|entry| entry.goal.id.clone()).collect();
     if ids.is_empty() {
         return Err(empty());
     }
@@ -163,7 +164,7 @@ fn take_out(context: &Context, survey: &Survey, entries: &[&Entry]) -> Result<St
                 .hint("remove both, or take it out of `after` first"));
         }
     }
-    let edits = ids.iter().map(|id| Edit::Remove { id: (*id).to_owned() }).collect();
+    let edits = ids.iter().map(|id| Edit::Remove { id: (*id).into() }).collect();
     context.ask(Request::Amend { edits })?;
     Ok(format!("removed {}", text::some_of(&ids)))
 }

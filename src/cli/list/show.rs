@@ -7,11 +7,13 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::queue::{listed, waiting};
+use crate::api::GoalStatus;
 use crate::cli::{Context, adding, output};
 use crate::error::Result;
 use crate::event::{Event, Outcome, SCHEMA};
+use crate::id::GoalId;
 use crate::store::journal;
-use crate::view::{GoalStatus, style};
+use crate::view::style;
 use crate::{text, units};
 
 /// How many of the latest done goals the mean duration covers.
@@ -39,7 +41,7 @@ pub fn queue(context: &Context) -> Result<()> {
 
 pub fn depth(context: &Context) -> Result<()> {
     let survey = adding::survey(context)?;
-    let queued = |id: &String| survey.ledger.as_ref()?.record.queued.get(id).copied();
+    let queued = |id: &GoalId| survey.ledger.as_ref()?.record.queued.get(id).copied();
     let since = waiting(&survey).filter_map(|entry| Some((&entry.goal.id, queued(&entry.goal.id)?)));
     let (depth, oldest) = (waiting(&survey).count(), since.min_by_key(|(_, since)| *since));
     let seconds = journal::read(&context.project()?.state_dir).filter_map(|stamped| match stamped.event {

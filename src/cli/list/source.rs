@@ -9,7 +9,7 @@ use crate::error::{Context, Error, Result};
 use crate::import::{self, Import};
 use crate::pi::line as pi;
 use crate::plan::MAX_GOALS;
-use crate::store::plan_file;
+use crate::project::plan_file;
 use crate::text;
 
 const STDIN: &str = "standard input";

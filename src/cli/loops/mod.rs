@@ -5,13 +5,13 @@ mod status;
 use self::status::Progress;
 use super::run::Start;
 use super::{Context, adding, draft, goal, measure, output};
-use crate::coordinator::Request;
+use crate::api::Request;
+use crate::api::Survey;
 use crate::error::{Error, Result};
 use crate::event::Outcome;
 use crate::import;
 use crate::plan::{Edit, Kind, NewGoal};
-use crate::store::Entry;
-use crate::view::Survey;
+use crate::project::Entry;
 use crate::view::style::{NOTABLE, paint};
 
 const FINISHED: &str = "finished by a person";
@@ -128,9 +128,10 @@ fn begin(context: &Context, goal: NewGoal, start: Start) -> Result<()> {
     let rules = adding::as_read(&goal).and_then(|goal| goal.loop_rules);
     if let Some(command) = rules.as_ref().and_then(|rules| rules.measure.as_ref()) {
         output::note(&format!("the measure reads {}", measure::try_measure(context, command)?));
-    } else if rules.is_some_and(|rules| rules.max.is_none() && rules.time.is_none() && rules.tokens.is_none())
+    } else if rules.is_some_and(|rules| !rules.max_is_given && rules.time.is_none() && rules.tokens.is_none())
     {
-        let note = "note: with no measure and no bound, it goes on for as long as the worker changes files";
+        let note =
+            "note: with no measure, it goes on for as long as the worker changes files, up to `limits.turns`";
         output::note(&paint(NOTABLE, note));
     }
     adding::start_one(context, &survey, goal, start)

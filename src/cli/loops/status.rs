@@ -7,12 +7,13 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::cli::{Context, adding, output};
-use crate::coordinator::memory::Memory;
 use crate::error::Result;
 use crate::event::{Effort, Event, SCHEMA};
+use crate::evidence::{Findings, Reading};
 use crate::plan::{Direction, LoopRules};
-use crate::proof::{Casefile, Reading};
-use crate::store::{Entry, Project, journal};
+use crate::project::{Entry, Project};
+use crate::run::Memory;
+use crate::store::journal;
 use crate::view::style::{self, FAINT, paint};
 use crate::{text, units};
 
@@ -40,7 +41,7 @@ impl Progress {
                 stalls: attempt.counters.stalled,
                 effort: attempt.counters.effort,
                 next_iteration: attempt.next_iteration.filter(|due| *due > Timestamp::now()),
-                ..Self::from_readings(attempt.casefile.readings)
+                ..Self::from_readings(attempt.findings.readings)
             };
         }
         let (mut readings, mut progress) = (Vec::new(), Self::default());
@@ -63,9 +64,9 @@ impl Progress {
 
     fn from_readings(readings: Vec<Reading>) -> Self {
         let stalls = readings.iter().rev().take_while(|reading| !reading.kept).count() as u32;
-        let casefile = Casefile { readings, ..Casefile::default() };
-        let (iteration, best) = (casefile.iterations(), casefile.best());
-        Self { iteration, best, stalls, readings: casefile.readings, ..Self::default() }
+        let findings = Findings { readings, ..Findings::default() };
+        let (iteration, best) = (findings.iterations(), findings.best());
+        Self { iteration, best, stalls, readings: findings.readings, ..Self::default() }
     }
 
     fn facts(&self, rules: &LoopRules) -> Vec<(&'static str, Option<String>)> {

@@ -88,7 +88,9 @@ fn operands(context: &Context, command: &Command, position: usize) -> Vec<(Strin
         Some("GOAL") => {
             let entries = context.survey().map(|survey| survey.board.entries).unwrap_or_default().into_iter();
             entries
-                .map(|entry| (entry.goal.id, format!("{}: {}", entry.state.name(), entry.goal.title)))
+                .map(|entry| {
+                    (entry.goal.id.to_string(), format!("{}: {}", entry.state.name(), entry.goal.title))
+                })
                 .collect()
         }
         Some("KEY") => {

@@ -3,13 +3,14 @@
 use serde_json::json;
 
 use super::execute;
+use crate::api::{self, Request};
 use crate::cli::run::Start;
 use crate::cli::{Context, adding, output, prompt};
-use crate::coordinator::{self, Request, working_part};
 use crate::error::{Error, Result};
 use crate::event::SCHEMA;
 use crate::import::{self, Ids};
-use crate::store::Ledger;
+use crate::project::Ledger;
+use crate::run::working_part;
 
 const REMINDER: &str = "The conversation was shortened, so glla repeats its plan as it stood then. This is no new \
     request. glla's own agents do this work, and CheckGoalWork tells how far they are.";
@@ -24,7 +25,7 @@ pub enum Proposed {
 /// Whether a run is at work, and the commands that an agent may run although it must not write.
 pub fn guard(context: &Context) -> Result<()> {
     let project = context.project()?;
-    let live = coordinator::live(project).is_some_and(|run| run.works || run.goal.is_some());
+    let live = api::live(project).is_some_and(|run| run.works || run.goal.is_some());
     // Only the confirmed ones, or a drafter could run anything by writing it into the plan.
     let commands = Ledger::load(project).ok().flatten().map_or_else(Vec::new, |Ledger { plan, .. }| {
         let verify = plan.goals.iter().flat_map(|goal| &goal.verify).map(|verify| verify.command.clone());

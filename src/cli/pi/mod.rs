@@ -12,10 +12,10 @@ use std::path::PathBuf;
 use self::main_agent::Proposed;
 use super::run::Start;
 use super::{Cli, Context, output, verbs};
-use crate::coordinator::Request;
-use crate::coordinator::memory::Memory;
+use crate::api::Request;
 use crate::error::{Error, Result};
 use crate::pi::{self, Standing, line};
+use crate::run::Memory;
 use crate::view::style::{NOTABLE, paint};
 
 #[derive(Debug, clap::Subcommand)]
@@ -96,7 +96,7 @@ fn carry_out(context: &Context, errand: Errand) -> Result<()> {
         Errand::Question { id } => {
             // A goal that a person paused has no contract in its block, and asks nothing.
             let blocks = Memory::load(context.project()?).blocks;
-            let asks = blocks.get(&id).is_some_and(|block| block.contract.is_some());
+            let asks = blocks.get(id.as_str()).is_some_and(|block| block.contract.is_some());
             if asks { execute(&["goal", "decide", &format!("--goal={id}")]) } else { Ok(()) }
         }
     }

@@ -67,7 +67,9 @@ fn start_from_conversation(context: &Context, mut slash: Slash, kind: Kind, said
     match kind {
         // It shows the item and asks by itself.
         Kind::List => slash.path[1] = "add".to_owned(),
-        Kind::Loop => context.require_consent("Start a loop on this, with no measure and no bound?")?,
+        Kind::Loop => {
+            context.require_consent("Start a loop on this, with no measure and no bound of its own?")?
+        }
         Kind::Goal | Kind::Plan | Kind::Items => context.require_consent("Start this goal?")?,
     }
     slash.text = vec![if kind == Kind::Goal { request.to_owned() } else { text::squeeze(request) }];

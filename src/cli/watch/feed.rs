@@ -11,12 +11,12 @@ use notify::RecommendedWatcher;
 
 use super::files::Files;
 use super::tail::Tail;
+use crate::api::{Status, Survey};
 use crate::cli::{Context, Global};
 use crate::control::Client;
 use crate::error::{Error, Result};
 use crate::event::{Event, Stamped};
 use crate::store::journal;
-use crate::view::{Status, Survey};
 
 /// Changes that come within this time make one status.
 const COALESCE: Duration = Duration::from_millis(40);

@@ -7,7 +7,8 @@ use std::time::SystemTime;
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use crate::config;
-use crate::store::{Project, journal};
+use crate::project::Project;
+use crate::store::journal;
 
 #[derive(PartialEq)]
 pub struct Files {

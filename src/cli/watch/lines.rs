@@ -11,10 +11,11 @@ use rustix::io::retry_on_intr;
 use serde::Serialize;
 
 use super::feed::{Feed, Update};
+use crate::api::Status;
 use crate::cli::{Context, output};
 use crate::error::Result;
 use crate::event::SCHEMA;
-use crate::view::{Status, progress};
+use crate::view::progress;
 
 #[derive(Serialize)]
 struct Line<'a> {

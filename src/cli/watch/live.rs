@@ -10,8 +10,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::feed::{Feed, Update};
 use super::orders::{self, Reply};
+use crate::api;
 use crate::cli::{Context, output};
-use crate::coordinator;
 use crate::error::{Context as _, Error, ErrorKind, Result};
 use crate::event::Stamped;
 use crate::view::watch::{Action, Order, Screen, Terminal};
@@ -45,7 +45,7 @@ pub fn run(context: &Context) -> Result<()> {
     });
     let orders = take_orders(context.plan.clone(), &news);
     show(terminal, &heard, &orders)?;
-    if let Some(run) = coordinator::live(project).filter(|run| run.works) {
+    if let Some(run) = api::live(project).filter(|run| run.works) {
         output::note(&format!("the run goes on (pid {}); `glla pause` or `glla stop` halts it", run.pid));
     }
     Ok(())

@@ -9,10 +9,11 @@ use std::process::{Command, Stdio};
 use clap::Parser;
 use serde::Deserialize;
 
+use crate::api::{Answer, Request};
 use crate::cli::run::Start;
 use crate::cli::{Context, control, output};
-use crate::coordinator::{Answer, Proposal, Request};
 use crate::error::{Context as _, Error, Result};
+use crate::project::Proposal;
 use crate::view::watch::Order;
 
 const IN_THE_BACKGROUND: Start = Start { detach: true, no_start: false };

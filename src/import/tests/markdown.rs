@@ -149,7 +149,7 @@ fn repeated_titles_get_their_own_ids() {
         ["test", "test-2", "c", "c-2"]
     );
     let reworded = Plan::parse("- [x] goal: test\n- [ ] goal: Port to C\n  - id: c\n");
-    let ids: Vec<String> = import.new_goals(&reworded).iter().map(NewGoal::id).collect();
+    let ids: Vec<_> = import.new_goals(&reworded).iter().map(NewGoal::id).collect();
     assert_eq!(ids, ["test-2", "c-2"]);
 }
 
@@ -265,8 +265,8 @@ fn a_plan_imported_into_itself_may_gain_items_later() {
         let grown = once.replacen("- [ ] b\n", "- [ ] new\n- [ ] b\n", 1);
         let import = text("plan.md", &grown).unwrap();
         let twice = added(&import, &grown);
-        let ids: Vec<String> = Plan::parse(&twice).goals.into_iter().map(|goal| goal.id).collect();
-        assert_eq!((ids, import.skipped), (["b", "b-2", "new"].map(String::from).into(), vec![]));
+        let ids: Vec<_> = Plan::parse(&twice).goals.into_iter().map(|goal| goal.id).collect();
+        assert_eq!((ids, import.skipped), (["b", "b-2", "new"].map(Into::into).into(), vec![]));
         assert_eq!(added(&text("plan.md", &twice).unwrap(), &twice), twice);
     }
     read("- [ ] read this first\n## Goals\n- [ ] goal: One\n  - discriminator: d\n", &["One"]);

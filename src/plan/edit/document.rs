@@ -7,6 +7,7 @@ use super::Place;
 use super::notes::Notes;
 use super::output::{Output, Seam};
 use super::parts::{Parts, fitted, next_marker};
+use crate::id::{ContractHash, GoalId};
 use crate::plan::problem::Problems;
 use crate::plan::read::{Heading, Layout, lay_out, read};
 use crate::plan::section::Topic;
@@ -23,7 +24,7 @@ pub struct Document<'a> {
     slots: Vec<Slot>,
     /// The slots in the order of the text.
     order: Vec<usize>,
-    by_id: HashMap<String, usize>,
+    by_id: HashMap<GoalId, usize>,
     notes: BTreeMap<Section, Notes>,
     /// The indent of fields, relative to their goal.
     style: Style,
@@ -293,7 +294,7 @@ impl<'a> Document<'a> {
     }
 
     /// The first goal of a text, with this plan's line endings, and its hash.
-    fn parse_block(&self, source: &str) -> Option<(Parts, String)> {
+    fn parse_block(&self, source: &str) -> Option<(Parts, ContractHash)> {
         let source: String =
             split_lines(source).flat_map(|line| [without_ending(line), self.ending]).collect();
         let (plan, layout) = read(&source);

@@ -9,46 +9,47 @@ mod parts;
 use serde::{Deserialize, Serialize};
 
 use super::{Mark, NewGoal, Plan, Section};
+use crate::id::GoalId;
 use document::Document;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Edit {
     Mark {
-        id: String,
+        id: GoalId,
         mark: Mark,
     },
     /// Replaces the list. An empty one removes the field.
     Todo {
-        id: String,
+        id: GoalId,
         items: Vec<String>,
     },
     Blocked {
-        id: String,
+        id: GoalId,
         reason: Option<String>,
     },
     /// `link` is trusted Markdown. `None` puts the placeholder back.
     Evidence {
-        id: String,
+        id: GoalId,
         link: Option<String>,
     },
     Readings {
-        id: String,
+        id: GoalId,
         text: Option<String>,
     },
     /// Numbers are from 1. One that is out of range is ignored.
     TickTasks {
-        id: String,
+        id: GoalId,
         numbers: Vec<usize>,
     },
     /// Skips tasks that the goal has already.
     AddTasks {
-        id: String,
+        id: GoalId,
         tasks: Vec<String>,
     },
     /// Adds a `may change` field with the paths that the goal does not name yet. This changes its contract.
     MayChange {
-        id: String,
+        id: GoalId,
         paths: Vec<String>,
     },
     /// One escaped bullet, unless the section has it already. A missing section is made.
@@ -73,21 +74,21 @@ pub enum Edit {
     },
     /// Swaps a goal's block for one from another text.
     Replace {
-        id: String,
+        id: GoalId,
         source: String,
     },
     /// Sets the title and pins the id. If `goal` has a criterion or a command, these replace the
     /// discriminator, `done when` and `verify`. Its `fields` replace those of the same label,
     /// and an empty one removes them.
     Reword {
-        id: String,
+        id: GoalId,
         goal: NewGoal,
     },
     Remove {
-        id: String,
+        id: GoalId,
     },
     Move {
-        id: String,
+        id: GoalId,
         place: Place,
     },
     /// Adds to the front matter's checks.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::id::GoalId;
 use crate::plan::block::{self, NESTED, Role, Shape};
 use crate::plan::canonical::wording;
 use crate::plan::escape::escape;
@@ -12,7 +13,7 @@ use crate::plan::write::{NO_EVIDENCE, Style, code_span, flat};
 use crate::plan::{Goal, Kind, Mark, NewGoal, globs};
 
 pub struct Parts {
-    pub id: String,
+    pub id: GoalId,
     pub mark: Mark,
     kind: Kind,
     /// The title comes first.

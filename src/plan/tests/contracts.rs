@@ -34,12 +34,12 @@ fn only_a_waived_exam_is_in_the_contract() {
         ("- exam: on Friday", true, records("on Friday")),
     ] {
         let goal = goal(&format!("1. [ ] goal: a\n{field}\n"));
-        assert_eq!((goal.exam(), goal.contract.hash), (exam, expected), "{field}");
+        assert_eq!((goal.exam(), goal.contract.hash.to_string()), (exam, expected), "{field}");
     }
 }
 
 fn hash(fields: &str) -> String {
-    goal(&format!("1. [ ] goal: a\n{fields}\n")).contract.hash
+    goal(&format!("1. [ ] goal: a\n{fields}\n")).contract.hash.to_string()
 }
 
 #[test]

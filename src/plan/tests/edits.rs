@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn id() -> String {
+fn id() -> crate::id::GoalId {
     "csv-export".into()
 }
 

@@ -55,7 +55,7 @@ fn commands(goal: &Goal) -> Vec<&str> {
 }
 
 fn hashes(text: &str) -> Vec<String> {
-    Plan::parse(text).goals.into_iter().map(|goal| goal.contract.hash).collect()
+    Plan::parse(text).goals.into_iter().map(|goal| goal.contract.hash.to_string()).collect()
 }
 
 fn strings<const N: usize>(texts: [&str; N]) -> Vec<String> {

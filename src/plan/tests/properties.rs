@@ -133,7 +133,7 @@ fn hostile(rng: &mut Rng) -> String {
 }
 
 /// An edit of the kinds that a run makes, with an agent's words in it.
-fn agent_edit(rng: &mut Rng, id: String) -> Edit {
+fn agent_edit(rng: &mut Rng, id: crate::id::GoalId) -> Edit {
     let texts = vec![hostile(rng), hostile(rng)];
     let maybe = rng.bool().then(|| hostile(rng));
     let section = choose(rng, &[Section::Log, Section::Voice, Section::FutureWork]);

@@ -1,51 +1,36 @@
 //! Removes from the checkout whatever the commit does not hold, without ever following a link.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fs::{self, Permissions};
-use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::{fs, io};
 
 use super::filters::Filters;
-use super::{Tracked, git_folder};
-use crate::repo::git::{Place, records};
+use super::git_folder;
+use super::remove::{list, remove};
+use crate::repo::git::Place;
+use crate::repo::objects::Entries;
 use crate::repo::{Repo, paths};
 use crate::text;
 
-/// Dependency and build folders, which are costly to make and whose tools keep them current.
-const WARM: &[&str] = &[
-    ".build",
-    ".bundle",
-    ".dart_tool",
-    ".gradle",
-    ".mypy_cache",
-    ".next",
-    ".nox",
-    ".pixi",
-    ".stack-work",
-    ".tox",
-    ".venv",
-    ".yarn",
-    ".zig-cache",
-    "Pods",
-    "_build",
-    "build",
-    "deps",
-    "dist-newstyle",
-    "node_modules",
-    "obj",
-    "target",
-    "vendor",
-    "venv",
-];
+/// What becomes of a path that the commit does not hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    Nothing,
+    /// It stays, and `git status` does not list it.
+    Warm,
+    /// It stays as a check left it.
+    Untracked,
+    /// Something inside this folder may stay.
+    Inside,
+}
 
-/// Leaves the tracked files, the submodules and the warm folders, and returns the last.
+/// Leaves the tracked files, the submodules and what `keep` asks for. Returns the warm paths.
 pub fn clean(
     place: &Place,
-    tracked: &Tracked,
+    tracked: &Entries,
     submodules: &HashMap<Vec<u8>, Repo>,
     filters: &Filters,
+    keep: &dyn Fn(&str) -> Keep,
 ) -> io::Result<Vec<Vec<u8>>> {
     let mut folders = HashSet::new();
     for path in tracked.keys() {
@@ -55,15 +40,15 @@ pub fn clean(
     let rules = rules(tracked, filters);
     let rules_file = place.git_dir.join("glla-rules");
     let same_rules = fs::read(&rules_file).is_ok_and(|old| old == rules.as_bytes());
-    // A folder such as `build` that the last commit tracked holds that commit's files, and is not warm.
-    let cold_file = place.git_dir.join("glla-cold");
-    let cold = records(&fs::read(&cold_file).unwrap_or_default());
+    // Without the last commit's index, its files could not be told from what may stay.
+    let is_known = place.git_dir.join("index").exists();
 
     if !fs::symlink_metadata(&place.root).is_ok_and(|found| found.is_dir()) {
         remove(&place.root)?;
         fs::create_dir_all(&place.root)?;
     }
     let mut warm = Vec::new();
+    let mut searched = Vec::new();
     let mut pending = vec![Vec::new()];
     while let Some(folder) = pending.pop() {
         for item in list(&place.root.join(paths::os(&folder)))? {
@@ -74,17 +59,24 @@ pub fn clean(
                 (true, Some(entry)) if entry.is_submodule() && submodules.contains_key(&path) => {}
                 (true, None) if path == b".git" => git_folder::prune(&item.path(), "")?,
                 (true, None) if folders.contains(path.as_slice()) => pending.push(path),
-                (true, None) if is_warm(&path) && !cold.contains(&path) => warm.push(path),
+                (_, None) if is_known && !folders.contains(path.as_slice()) => {
+                    match keep(&paths::name(&path)) {
+                        Keep::Warm => warm.push(path),
+                        Keep::Untracked => {}
+                        Keep::Inside if item.file_type()?.is_dir() => {
+                            searched.push(item.path());
+                            pending.push(path);
+                        }
+                        Keep::Inside | Keep::Nothing => remove(&item.path())?,
+                    }
+                }
                 _ => remove(&item.path())?,
             }
         }
     }
-
-    let submodules = submodules.keys().map(Vec::as_slice);
-    let now_cold: BTreeSet<&[u8]> =
-        folders.into_iter().chain(submodules).filter(|path| is_warm(path)).collect();
-    if !now_cold.iter().eq(&cold) {
-        fs::write(cold_file, Vec::from_iter(now_cold).join(&0))?;
+    for folder in searched.iter().rev() {
+        // This fails for a folder in which something stayed.
+        fs::remove_dir(folder).ok();
     }
     if !same_rules {
         fs::write(rules_file, rules)?;
@@ -92,33 +84,8 @@ pub fn clean(
     Ok(warm)
 }
 
-/// Removes a file, a link or a folder, read-only parts included. It need not exist.
-pub fn remove(path: &Path) -> io::Result<()> {
-    match fs::symlink_metadata(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
-            list(path)?.try_for_each(|item| remove(&item?.path()))?;
-            fs::remove_dir(path)
-        }),
-        _ => fs::remove_file(path),
-    }
-}
-
-/// Lists a folder, first taking back any right to it that a check took away.
-pub fn list(folder: &Path) -> io::Result<fs::ReadDir> {
-    let mode = fs::symlink_metadata(folder)?.permissions().mode();
-    if mode & 0o700 != 0o700 {
-        fs::set_permissions(folder, Permissions::from_mode(mode | 0o700))?;
-    }
-    fs::read_dir(folder)
-}
-
-fn is_warm(path: &[u8]) -> bool {
-    WARM.iter().any(|name| paths::is_named(path, name))
-}
-
 /// A fingerprint of all that decides how a blob is written to disk.
-fn rules(tracked: &Tracked, filters: &Filters) -> String {
+fn rules(tracked: &Entries, filters: &Filters) -> String {
     let attributes = tracked.iter().filter(|(path, _)| paths::is_named(path, ".gitattributes"));
     let attributes: BTreeSet<_> = attributes.map(|(path, entry)| (path, &entry.id)).collect();
     text::sha256(format!("{attributes:?} {filters:?}"))

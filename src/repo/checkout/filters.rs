@@ -1,7 +1,7 @@
 //! The user's settings that decide how a blob becomes a file, recorded before any worker can add to them.
 
 use std::fs;
-use std::io::Write;
+
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -42,11 +42,9 @@ impl Filters {
             local_attributes: fs::read(repo.common_dir.join("info/attributes")).unwrap_or_default(),
             user_attributes: user_attributes(repo)?.and_then(|file| fs::read(file).ok()).unwrap_or_default(),
         };
-        let save = || -> std::io::Result<()> {
+        let save = || {
             fs::create_dir_all(folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            file.write_all(&serde_json::to_vec(&filters)?)?;
-            Ok(file.persist(folder.join(RECORD)).map(drop)?)
+            crate::file::replace_unsynced(&folder.join(RECORD), &serde_json::to_vec(&filters)?)
         };
         save().cannot("record the repository's filters")?;
         Ok(filters)

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use super::clean::{list, remove};
 use super::filters::Filters;
+use super::remove::{list, remove};
 use crate::error::{Context, Result};
 use crate::repo::git::Place;
 use crate::repo::{Repo, paths};
@@ -101,9 +101,17 @@ fn config(folder: &Path, source: &Repo, commit: &str, filters: &Filters) -> Vec<
     let storage = filters.settings.iter().rfind(|(name, _)| name == "lfs.storage");
     let storage = source.common_dir.join(storage.map_or("lfs", |(_, folder)| folder));
     let attributes = folder.join("info/user-attributes");
-    let own: [(&str, &[u8]); 7] = [
-        ("core.repositoryFormatVersion", b"1"),
-        ("extensions.objectFormat", if commit.len() == 64 { b"sha256" } else { b"sha1" }),
+    // Many tools that embed git refuse any extension, even one that names the usual format.
+    let format: &[(&str, &[u8])] = if commit.len() == 64 {
+        &[("core.repositoryFormatVersion", b"1"), ("extensions.objectFormat", b"sha256")]
+    } else {
+        &[("core.repositoryFormatVersion", b"0")]
+    };
+    let own: [(&str, &[u8]); 8] = [
+        // The user's own settings must not hide a change from git2.
+        ("core.fileMode", b"true"),
+        ("core.ignoreStat", b"false"),
+        ("core.trustctime", b"true"),
         ("core.attributesFile", paths::bytes(&attributes)),
         ("gc.auto", b"0"),
         ("maintenance.auto", b"false"),
@@ -112,7 +120,7 @@ fn config(folder: &Path, source: &Repo, commit: &str, filters: &Filters) -> Vec<
         ("lfs.skipDownloadErrors", b"true"),
     ];
     let recorded = filters.settings.iter().map(|(name, value)| (name.as_str(), value.as_bytes()));
-    recorded.chain(own).flat_map(|(name, value)| setting(name, value)).collect()
+    recorded.chain(format.iter().copied()).chain(own).flat_map(|(name, value)| setting(name, value)).collect()
 }
 
 fn setting(name: &str, value: &[u8]) -> Vec<u8> {

@@ -6,6 +6,7 @@
 mod clean;
 mod filters;
 mod git_folder;
+mod remove;
 mod share;
 
 use std::collections::HashMap;
@@ -13,21 +14,17 @@ use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use git2::{Index, ObjectFormat};
+pub use clean::Keep;
+use git2::{DiffOptions, Repository};
+pub use remove::remove;
 
 use super::discover::PARTIAL;
 use super::git::{Git, Place};
-use super::objects::{EXECUTABLE, Edits, Entry, FILE, LINK, SUBMODULE};
+use super::objects::{EXECUTABLE, Edits, Entries, Entry, FILE, LINK};
 use super::{Repo, paths, snapshot};
 use crate::error::{Context, Error, Result};
 use crate::{folder, text};
 use filters::Filters;
-
-/// In bytes: some 800 files.
-const SMALL_INDEX: u64 = 64 << 10;
-
-/// A commit's entries by path.
-type Tracked = HashMap<Vec<u8>, Entry>;
 
 #[derive(Debug, Clone)]
 pub struct Checkout {
@@ -41,13 +38,19 @@ pub struct Checkout {
 impl Checkout {
     /// The first call for a worktree records its filters; see [`Checkout::trust_filters`].
     pub fn open(repo: &Repo, cache_dir: &Path) -> Result<Checkout> {
-        let home = cache_dir.join("checkouts").join(text::key(paths::bytes(repo.root())));
-        let made = folder::make_private(&home);
-        let home = made.and_then(|()| home.canonicalize()).cannot(format_args!("make {}", home.display()))?;
-        // Some tools take the project's name from its folder.
-        let root = home.join("files").join(repo.root().file_name().unwrap_or("project".as_ref()));
+        folder::make_private(&home_in(repo, cache_dir))
+            .cannot(format_args!("make a folder in {}", cache_dir.display()))?;
+        let (home, root) = (home_in(repo, cache_dir), Self::files_in(repo, cache_dir));
         Filters::recorded(repo, &home)?;
         Ok(Self { source: repo.clone(), place: Place { root, git_dir: home.join("git") }, home })
+    }
+
+    /// Where the files of this repository's checkout are, or would be.
+    pub fn files_in(repo: &Repo, cache_dir: &Path) -> PathBuf {
+        // Some tools take the project's name from its folder.
+        let name = repo.root().file_name().unwrap_or_default().to_string_lossy();
+        let name = Some(name.trim_start_matches('.')).filter(|name| !name.is_empty());
+        home_in(repo, cache_dir).join("files").join(name.unwrap_or("project"))
     }
 
     pub fn path(&self) -> &Path {
@@ -64,63 +67,69 @@ impl Checkout {
         self.path().is_dir() && self.place.git_dir.join("HEAD").is_file()
     }
 
-    /// Records the repository's filters and line-end settings as they are now. Only a person's command may
-    /// call this: a smudge filter that a worker added could put anything in the checkout.
-    pub fn trust_filters(&self, repo: &Repo) -> Result<()> {
-        Filters::record(repo, &self.home).map(drop)
+    /// The commit that was last checked out.
+    pub fn commit(&self) -> Option<String> {
+        Some(fs::read_to_string(self.place.git_dir.join("HEAD")).ok()?.trim().to_owned())
     }
 
-    /// Makes the files exactly this commit's, but for warm folders and the `share` links. A commit with a
+    /// Records the repository's filters and line-end settings as they are now. Only a person's command may
+    /// call this: a smudge filter that a worker added could put anything in the checkout.
+    pub fn trust_filters(&self) -> Result<()> {
+        Filters::record(&self.source, &self.home).map(drop)
+    }
+
+    /// Makes the files exactly this commit's, but for what `keep` asks for and the `share` links. A commit with a
     /// link into the worktree is refused.
-    pub fn update(&self, repo: &Repo, commit: &str, share: &[String]) -> Result<()> {
-        let filters = Filters::recorded(repo, &self.home)?;
+    pub fn update(&self, commit: &str, share: &[String], keep: &dyn Fn(&str) -> Keep) -> Result<()> {
+        let filters = Filters::recorded(&self.source, &self.home)?;
         let lock = File::create(self.home.join("lock")).cannot("lock the review checkout")?;
         lock.lock().cannot("lock the review checkout")?;
-        let updated = self.fill(repo, commit, share, &filters, &lock);
+        let updated = self.fill(commit, share, keep, &filters, &lock);
         // A child that another thread is starting may still share the file.
         lock.unlock().cannot("unlock the review checkout")?;
         updated
     }
 
     /// The tracked files that differ from the commit, and `HEAD` if that moved.
-    pub fn tampered(&self, commit: &str) -> Result<Vec<String>> {
+    pub fn changed_files(&self, commit: &str) -> Result<Vec<String>> {
         if !self.path().is_dir() {
             return Ok(vec!["HEAD".to_owned()]);
         }
         let objects = self.source.objects();
-        let mut tampered = Vec::new();
+        let mut changed = Vec::new();
         if !git_folder::is_at(&self.place, commit) {
-            tampered.push("HEAD".to_owned());
+            changed.push("HEAD".to_owned());
         }
         let options = ["status", "--porcelain=v2", "-z", "--no-renames", "-uno", "--ignore-submodules=all"];
         let records =
-            if self.is_plainly_untouched(commit)? { Vec::new() } else { self.git(&options).records()? };
+            if self.is_untouched().unwrap_or(false) { Vec::new() } else { self.git(&options).records()? };
         for record in records {
             if let Some((path, _)) = snapshot::parse(&record)?
                 && !self.is_verbatim(commit, path)?
             {
-                tampered.push(paths::name(path));
+                changed.push(paths::name(path));
             }
         }
         for (path, source) in self.submodules(commit)? {
             if let Some(entry) = objects.entry(commit, &path)?.filter(Entry::is_submodule) {
-                let inner = self.nested(&path, source).tampered(&entry.id)?;
-                tampered.extend(inner.iter().map(|inner| format!("{}/{inner}", paths::name(&path))));
+                let inner = self.nested(&path, source).changed_files(&entry.id)?;
+                changed.extend(inner.iter().map(|inner| format!("{}/{inner}", paths::name(&path))));
             }
         }
-        Ok(tampered)
+        Ok(changed)
     }
 
     fn fill(
         &self,
-        repo: &Repo,
         commit: &str,
         share: &[String],
+        keep: &dyn Fn(&str) -> Keep,
         filters: &Filters,
         lock: &File,
     ) -> Result<()> {
+        let repo = &self.source;
         let commit = repo.existing_commit(commit)?.id;
-        let tracked: Tracked = repo.objects().entries(&commit)?.into_iter().collect();
+        let tracked: Entries = repo.objects().entries(&commit)?.into_iter().collect();
         let share = share::checked(repo, &tracked, share)?;
         fetch_missing(repo, &commit)?;
 
@@ -128,20 +137,21 @@ impl Checkout {
         let check_out = || -> Result<Vec<Vec<u8>>> {
             git_folder::prepare(&self.place.git_dir, repo, &commit, filters)
                 .cannot("prepare the review checkout")?;
-            let warm = clean::clean(&self.place, &tracked, &submodules, filters)
+            let warm = clean::clean(&self.place, &tracked, &submodules, filters, keep)
                 .cannot("clean the review checkout")?;
             let lock = lock.try_clone().cannot("lock the review checkout")?;
             self.git(&["read-tree", "--reset", "-u", &commit]).holding(lock).bytes()?;
             Ok(warm)
         };
         let warm = check_out().or_else(|_| {
-            clean::remove(&self.place.git_dir).cannot("remake the review checkout")?;
+            remove(&self.place.git_dir).cannot("remake the review checkout")?;
             check_out()
         })?;
 
         for (path, source) in submodules {
             if let Some(entry) = tracked.get(&path).filter(|entry| entry.is_submodule()) {
-                self.nested(&path, source.clone()).fill(&source, &entry.id, &[], filters, lock)?;
+                let keep = |inner: &str| keep(&format!("{}/{inner}", paths::name(&path)));
+                self.nested(&path, source).fill(&entry.id, &[], &keep, filters, lock)?;
             }
         }
         self.refuse_links_into(repo.root(), &tracked)?;
@@ -173,7 +183,7 @@ impl Checkout {
     }
 
     /// Through such a link, a file that was never committed could make a check pass.
-    fn refuse_links_into(&self, worktree: &Path, tracked: &Tracked) -> Result<()> {
+    fn refuse_links_into(&self, worktree: &Path, tracked: &Entries) -> Result<()> {
         for (path, _) in tracked.iter().filter(|(_, entry)| entry.mode == LINK) {
             let link = self.path().join(paths::os(path));
             let Ok(target) = link.canonicalize().or_else(|_| link.read_link()) else { continue };
@@ -185,29 +195,13 @@ impl Checkout {
         Ok(())
     }
 
-    /// Whether every file is as git wrote it, in a checkout so small that looking costs less than starting git.
-    fn is_plainly_untouched(&self, commit: &str) -> Result<bool> {
-        let path = self.place.git_dir.join("index");
-        let format = if commit.len() == 64 { ObjectFormat::Sha256 } else { ObjectFormat::Sha1 };
-        let small = fs::metadata(&path).ok().filter(|index| index.len() <= SMALL_INDEX);
-        let Some((written, index)) =
-            small.and_then(|file| Some((file, Index::open_ext(&path, format).ok()?)))
-        else {
-            return Ok(false);
-        };
-        for entry in index.iter().filter(|entry| entry.mode != SUBMODULE) {
-            // Within one tick of the clock a file can change and keep its time, so the newest are read.
-            let is_as_noted = paths::on_disk(self.path(), &entry.path).is_some_and(|(_, file)| {
-                let changed = (file.ctime(), file.ctime_nsec());
-                (file.ino() as u32, changed)
-                    == (entry.ino, (entry.ctime.seconds().into(), entry.ctime.nanoseconds().into()))
-                    && changed < (written.mtime(), written.mtime_nsec())
-            });
-            if !is_as_noted && !self.is_verbatim(commit, &entry.path)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+    /// Whether git2 finds every file as the index has it. It knows no filters, so only its yes counts.
+    fn is_untouched(&self) -> Result<bool, git2::Error> {
+        let mut repository = Repository::open_bare(&self.place.git_dir)?;
+        repository.set_workdir(self.path(), false)?;
+        let mut options = DiffOptions::new();
+        let diff = repository.diff_index_to_workdir(None, Some(options.ignore_submodules(true)))?;
+        Ok(diff.deltas().len() == 0)
     }
 
     /// Git calls a fresh file modified if it was committed with line ends that its attributes would change.
@@ -230,6 +224,11 @@ impl Checkout {
         let git = self.place.git(arguments).env("GIT_CONFIG_GLOBAL", "/dev/null");
         git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_ATTR_NOSYSTEM", "1")
     }
+}
+
+fn home_in(repo: &Repo, cache_dir: &Path) -> PathBuf {
+    let home = cache_dir.join("checkouts").join(text::key(paths::bytes(repo.root())));
+    home.canonicalize().unwrap_or(home)
 }
 
 /// The checkout cannot fetch what a partial clone lacks, so the clone does.

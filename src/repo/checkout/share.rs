@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::Tracked;
-use super::clean::remove;
+use super::remove::remove;
 use crate::error::{Context, Error, Result};
+use crate::repo::objects::Entries;
 use crate::repo::{Repo, paths};
 
 /// The shared paths that exist, tidied, and without those that lie inside another.
-pub fn checked(repo: &Repo, tracked: &Tracked, share: &[String]) -> Result<Vec<String>> {
+pub fn checked(repo: &Repo, tracked: &Entries, share: &[String]) -> Result<Vec<String>> {
     let mut paths = Vec::new();
     for written in share {
         let tidy: PathBuf =
@@ -44,7 +44,7 @@ pub fn link(worktree: &Path, checkout: &Path, share: &[String]) -> Result<()> {
     Ok(())
 }
 
-fn objection(repo: &Repo, tracked: &Tracked, path: &str) -> Option<(&'static str, &'static str)> {
+fn objection(repo: &Repo, tracked: &Entries, path: &str) -> Option<(&'static str, &'static str)> {
     let overlaps =
         |file: &Vec<u8>| paths::os(file).starts_with(path) || Path::new(path).starts_with(paths::os(file));
     let is_environment = |folder: &Path| {

@@ -12,6 +12,7 @@ use git2::{
 
 use super::{Difference, Edits, Entry, FOLDER, Flagged, KEEPER, Objects, Program};
 use crate::error::{Context, Result};
+use crate::id::CommitId;
 use crate::repo::git::Place;
 use crate::repo::{Commit, paths};
 
@@ -250,14 +251,15 @@ impl Objects for Library {
         })
     }
 
-    fn write_commit(&self, name: &str, parents: &[String], message: &str) -> Result<String> {
+    fn write_commit(&self, name: &str, parents: &[CommitId], message: &str) -> Result<CommitId> {
         self.with("store a commit", |repository| {
             let keeper = Signature::now(KEEPER.0, KEEPER.1)?;
             let parents = parents.iter().map(|id| commit(repository, id)).collect::<Attempt<Vec<_>>>()?;
             let parents: Vec<_> = parents.iter().collect();
             Ok(repository
                 .commit(None, &keeper, &keeper, message, &tree(repository, name)?, &parents)?
-                .to_string())
+                .to_string()
+                .into())
         })
     }
 

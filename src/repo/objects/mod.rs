@@ -3,13 +3,14 @@
 mod library;
 mod program;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 pub use library::Library;
 pub use program::{Program, index_info};
 
 use super::Commit;
 use crate::error::Result;
+use crate::id::CommitId;
 
 pub const FILE: u32 = 0o100644;
 pub const EXECUTABLE: u32 = 0o100755;
@@ -26,6 +27,9 @@ pub struct Entry {
     pub mode: u32,
     pub id: String,
 }
+
+/// A commit's entries by path.
+pub type Entries = HashMap<Vec<u8>, Entry>;
 
 /// New entries by path; `None` deletes.
 pub type Edits = BTreeMap<Vec<u8>, Option<Entry>>;
@@ -74,7 +78,7 @@ pub trait Objects: Sync {
     fn write_filtered(&self, path: &str, bytes: &[u8]) -> Result<String>;
     fn write_tree(&self, tree: Option<&str>, edits: &Edits) -> Result<String>;
     /// Unsigned, and in glla's own name.
-    fn write_commit(&self, tree: &str, parents: &[String], message: &str) -> Result<String>;
+    fn write_commit(&self, tree: &str, parents: &[CommitId], message: &str) -> Result<CommitId>;
 
     fn flagged(&self) -> Result<Vec<Flagged>>;
     /// "a merge", "a rebase" and so on.

@@ -2,6 +2,7 @@
 
 use super::{Difference, Edits, Entry, Flagged, KEEPER, Objects};
 use crate::error::{Context, Result};
+use crate::id::CommitId;
 use crate::repo::git::{Git, Place, ScratchIndex, fields};
 use crate::repo::{Commit, paths};
 
@@ -159,12 +160,12 @@ impl Objects for Program {
         index.git(&["write-tree", "--missing-ok"]).line()
     }
 
-    fn write_commit(&self, tree: &str, parents: &[String], message: &str) -> Result<String> {
+    fn write_commit(&self, tree: &str, parents: &[CommitId], message: &str) -> Result<CommitId> {
         let mut git = self.git(&["-c", "i18n.commitEncoding=UTF-8", "commit-tree", "--no-gpg-sign", tree]);
         for role in ["AUTHOR", "COMMITTER"] {
             git = git.env(&format!("GIT_{role}_NAME"), KEEPER.0).env(&format!("GIT_{role}_EMAIL"), KEEPER.1);
         }
-        git.args(parents.iter().flat_map(|parent| ["-p", parent])).input(message).line()
+        git.args(parents.iter().flat_map(|parent| ["-p", parent])).input(message).line().map(CommitId::from)
     }
 
     fn flagged(&self) -> Result<Vec<Flagged>> {

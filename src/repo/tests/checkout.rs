@@ -3,9 +3,17 @@
 use super::*;
 use crate::error::ErrorKind;
 
+fn warm(path: &str) -> Keep {
+    match path {
+        "target" | "src/node_modules" | "out/cache" => Keep::Warm,
+        "out" | "dist" => Keep::Inside,
+        _ => Keep::Nothing,
+    }
+}
+
 fn checked_out(fixture: &Fixture, commit: &str) -> Checkout {
     let checkout = Checkout::open(&fixture.repo, &fixture.outside("cache")).unwrap();
-    checkout.update(&fixture.repo, commit, &[]).unwrap();
+    checkout.update(commit, &[], &warm).unwrap();
     checkout
 }
 
@@ -33,8 +41,8 @@ fn whatever_a_check_did_is_seen_and_undone() {
         for (deed, seen) in deeds {
             let checkout = checked_out(fixture, &fixture.base);
             shell(checkout.path(), deed);
-            assert_eq!(checkout.tampered(&fixture.base).unwrap(), seen, "{deed}");
-            checkout.update(&fixture.repo, &fixture.base, &[]).unwrap();
+            assert_eq!(checkout.changed_files(&fixture.base).unwrap(), seen, "{deed}");
+            checkout.update(&fixture.base, &[], &warm).unwrap();
             let found =
                 shell(checkout.path(), "git status -s; ls -A . src | xargs; cat a.txt; git rev-parse HEAD");
             assert_eq!(
@@ -54,7 +62,7 @@ fn a_broken_checkout_is_made_again() {
     {
         let checkout = checked_out(&fixture, &fixture.base);
         shell(checkout.path(), &format!("echo x >a.txt; {damage}"));
-        checkout.update(&fixture.repo, &fixture.base, &[]).unwrap();
+        checkout.update(&fixture.base, &[], &warm).unwrap();
         assert_eq!(shell(checkout.path(), "git status -s; cat a.txt"), "a", "{damage}");
     }
 }
@@ -66,7 +74,7 @@ fn an_update_keeps_times_and_warm_folders() {
         let checkout = checked_out(fixture, &first);
         shell(
             checkout.path(),
-            "for d in target src/node_modules old/target build dist; do mkdir -p $d; touch $d/made; done; ln -s target .venv",
+            "for d in target src/node_modules old/target build dist out out/cache; do mkdir -p $d; touch $d/made; done; ln -s target .venv",
         );
         let time = || fs::metadata(checkout.path().join("src/b.txt")).unwrap().modified().unwrap();
         let before = time();
@@ -74,9 +82,12 @@ fn an_update_keeps_times_and_warm_folders() {
         assert_eq!(time(), before);
         let found = shell(
             checkout.path(),
-            "git status -s; ls -A | xargs; ls target/* src/*/*; git describe --tags --abbrev=0",
+            "git status -s; ls -A | xargs; ls out/*/* target/* src/*/*; git describe --tags --abbrev=0",
         );
-        assert_eq!(found, ".git .gitignore a.txt new src target\nsrc/node_modules/made\ntarget/made\nv1");
+        assert_eq!(
+            found,
+            ".git .gitignore a.txt new out src target\nout/cache/made\nsrc/node_modules/made\ntarget/made\nv1"
+        );
     });
 }
 
@@ -93,8 +104,8 @@ fn only_trusted_filters_shape_the_files() {
         fixture.run("git replace $(git rev-parse :src/b.txt :.gitignore)");
         let checkout = checked_out(fixture, &head);
         assert_eq!(shell(checkout.path(), "cat a.txt src/b.txt"), "A\nb");
-        assert_eq!(checkout.tampered(&head).unwrap(), [""; 0]);
-        checkout.trust_filters(&fixture.repo).unwrap();
+        assert_eq!(checkout.changed_files(&head).unwrap(), [""; 0]);
+        checkout.trust_filters().unwrap();
         assert_eq!(shell(checked_out(fixture, &head).path(), "cat src/b.txt"), "late");
     });
 }
@@ -109,7 +120,7 @@ fn line_ends_are_the_users_and_are_no_tampering() {
     let checkout = checked_out(&fixture, &head);
     assert_eq!(fs::read(checkout.path().join("a.txt")).unwrap(), b"a\r\n");
     shell(checkout.path(), "touch -t 200001010000 odd a.txt");
-    assert_eq!(checkout.tampered(&head).unwrap(), [""; 0]);
+    assert_eq!(checkout.changed_files(&head).unwrap(), [""; 0]);
 }
 
 #[test]
@@ -119,16 +130,16 @@ fn shared_paths_are_linked_and_never_cleaned_through() {
     let checkout = checked_out(&fixture, &fixture.base);
     let share = ["./data/", "data/in", ".env", "absent"].map(String::from);
     for _ in 0..2 {
-        checkout.update(&fixture.repo, &fixture.base, &share).unwrap();
+        checkout.update(&fixture.base, &share, &warm).unwrap();
         assert_eq!(shell(checkout.path(), "git status -s; cat data/in/d .env"), "d\ne");
     }
-    checkout.update(&fixture.repo, &fixture.base, &[]).unwrap();
+    checkout.update(&fixture.base, &[], &warm).unwrap();
     assert_eq!(
         (shell(checkout.path(), "echo *"), fixture.run("cat data/in/d")),
         ("a.txt src".into(), "d".into())
     );
     for path in ["src", "a.txt", "../x", "/tmp", ".", ".git", "web/node_modules", "python", "python/lib"] {
-        let error = checkout.update(&fixture.repo, &fixture.base, &[path.into()]).unwrap_err();
+        let error = checkout.update(&fixture.base, &[path.into()], &warm).unwrap_err();
         assert_eq!(error.kind, ErrorKind::Usage, "{path}");
     }
 }
@@ -140,7 +151,7 @@ fn a_committed_link_into_the_worktree_is_refused() {
         checked_out(&fixture, &fixture.commit("ln -s src/b.txt honest; ln -s nowhere dangling; touch .env"));
     for target in ["\"$PWD/.env\"", "\"$PWD/later\"", "'../../../../../my café/.env'"] {
         let head = fixture.commit(&format!("ln -sf {target} answer"));
-        let error = checkout.update(&fixture.repo, &head, &[]).unwrap_err();
+        let error = checkout.update(&head, &[], &warm).unwrap_err();
         assert!(error.kind == ErrorKind::Refused && error.message.contains("answer"), "{error}");
     }
 }
@@ -152,7 +163,7 @@ fn submodules_are_at_their_committed_state() {
         fixture.run("echo uncommitted >lib/i.txt");
         let checkout = checked_out(fixture, &head);
         shell(checkout.path(), "echo x >lib/i.txt; touch lib/planted");
-        assert_eq!(checkout.tampered(&head).unwrap(), ["lib/i.txt"]);
+        assert_eq!(checkout.changed_files(&head).unwrap(), ["lib/i.txt"]);
         assert_eq!(
             shell(checked_out(fixture, &head).path(), "git status -s; ls lib; cat lib/*"),
             "i.txt\ninner"

@@ -35,7 +35,7 @@ fn a_commit_changes_only_its_paths_and_runs_no_hook() {
         let commit = repo.make_commit(Some(&head), &files, "Change").unwrap();
         let listing = fixture.run(&format!("git ls-tree -rt {commit} | sed 's/ .*\t/ /'"));
         assert_eq!(listing, "100644 .gitignore\n100755 a.txt\n040000 docs\n100644 docs/x\n120000 link");
-        assert_eq!((repo.head().unwrap().as_ref(), fixture.dirty().len()), (Some(&head), 0));
+        assert_eq!((repo.head().unwrap().as_deref(), fixture.dirty().len()), (Some(&*head), 0));
 
         repo.advance("main", Some(&head), &commit, "").unwrap();
         repo.sync_index(&["a.txt".into()]).unwrap();

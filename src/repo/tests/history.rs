@@ -70,7 +70,8 @@ fn ancestry_disregards_grafts_and_replacements() {
 fn what_is_no_commit_reads_as_missing() {
     each(|Fixture { repo, base, .. }| {
         let (absent, tree) = ("1".repeat(base.len()), repo.tree_of(base).unwrap());
-        for id in [&absent, &tree, "", "--all", ":/work", "a\0b", "nonsense", "HEAD~9", "@@", &"f".repeat(99)]
+        for id in
+            [&*absent, &tree, "", "--all", ":/work", "a\0b", "nonsense", "HEAD~9", "@@", &"f".repeat(99)]
         {
             assert_eq!(repo.commit(id).unwrap(), None, "{id}");
             assert!(!repo.is_ancestor(id, base).unwrap() && !repo.is_ancestor(base, id).unwrap(), "{id}");

@@ -119,9 +119,9 @@ fn works_through_a_goal(repo: &Repo, cache: &Path) {
     assert_eq!(snapshot.dirty, []);
     let (head, branch) = (snapshot.head.unwrap(), snapshot.branch.unwrap());
     let checkout = Checkout::open(repo, cache).unwrap();
-    checkout.update(repo, &head, &[]).unwrap();
+    checkout.update(&head, &[], &|_| Keep::Nothing).unwrap();
     assert_eq!(shell(checkout.path(), "git status --porcelain; git log >/dev/null; cat src/b.txt"), "b");
-    assert_eq!(checkout.tampered(&head).unwrap(), [""; 0]);
+    assert_eq!(checkout.changed_files(&head).unwrap(), [""; 0]);
 
     let files = [file(".glla/evidence/x.md", "proof\n")];
     let signed = repo.make_commit(Some(&head), &files, "Sign off\n\nGlla-Goal: x").unwrap();
@@ -130,7 +130,7 @@ fn works_through_a_goal(repo: &Repo, cache: &Path) {
     shell(repo.root(), "mkdir -p .glla/evidence; echo proof >.glla/evidence/x.md");
     repo.sync_index(&[files[0].0.clone()]).unwrap();
     assert_eq!(repo.snapshot().unwrap().dirty, []);
-    assert_eq!(repo.references("refs/glla/").unwrap(), [("refs/glla/signed".to_owned(), signed.clone())]);
+    assert_eq!(repo.references("refs/glla/").unwrap(), [("refs/glla/signed".to_owned(), signed.to_string())]);
     assert_eq!(repo.commits(&head, &signed).unwrap()[0].trailers("glla-goal"), ["x"]);
 
     shell(repo.root(), "git update-index --assume-unchanged a.txt; echo more >>a.txt; echo new >new.txt");

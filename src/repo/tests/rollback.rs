@@ -17,7 +17,7 @@ pub fn roll_back(repo: &Repo, base: &str) -> String {
     for _ in 0..2 {
         repo.restore_worktree(base, &attempt, &is_plan).unwrap();
     }
-    attempt
+    attempt.to_string()
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::proof::Reading;
+use crate::evidence::Reading;
 
 #[derive(Debug, Serialize)]
 pub struct Chart {

@@ -11,14 +11,17 @@ use serde::Serialize;
 
 use self::changes::{Budget, Changes};
 use self::chart::Chart;
-use super::evidence::{CAVEATS, CONTRACT, READINGS, RECAP, RECORD};
 use super::stats::Stats;
 use super::style;
-use super::{Dossier, Standing, Status, Survey};
+use crate::api::{GoalRecord, Status, Survey};
 use crate::error::{Context, Result};
 use crate::event::{Effort, Recap};
+use crate::evidence::{CAVEATS, CONTRACT, Evidence, READINGS, RECAP, RECORD};
+use crate::history::Standing;
+use crate::id::GoalId;
 use crate::plan::{self, Direction, Kind, Task};
-use crate::store::Project;
+use crate::project::{Project, secrets_of};
+use crate::secrets::Secrets;
 use crate::text;
 
 const PAGE: &str = include_str!("../../../templates/report/page.html");
@@ -53,7 +56,7 @@ struct Count {
 #[derive(Serialize)]
 struct Card {
     number: usize,
-    id: String,
+    id: GoalId,
     title_html: String,
     is_loop: bool,
     state: &'static str,
@@ -79,12 +82,12 @@ struct Part {
     is_folded: bool,
 }
 
-pub fn render(project: &Project, survey: &Survey, status: &Status, dossiers: &[Dossier]) -> Result<String> {
-    let mut budget = Budget::default();
-    let cards = dossiers
+pub fn render(project: &Project, survey: &Survey, status: &Status, records: &[GoalRecord]) -> Result<String> {
+    let (mut budget, secrets) = (Budget::default(), secrets_of(project));
+    let cards = records
         .iter()
         .zip(1..)
-        .map(|(dossier, number)| Card::new(project, status, dossier, number, &mut budget));
+        .map(|(record, number)| Card::new(project, status, record, number, &mut budget, &secrets));
     let goals = cards.collect::<Result<Vec<Card>>>()?;
     let mut counts: Vec<Count> = Vec::new();
     for card in &goals {
@@ -104,10 +107,12 @@ pub fn render(project: &Project, survey: &Survey, status: &Status, dossiers: &[D
         head: project.repo.head()?.map(|head| text::short(&head).to_owned()),
         branch: project.branch().ok(),
         made: date(Timestamp::now()),
-        context_html: markdown::blocks(without_title(survey.plan.context(), survey.plan.title.as_deref())),
+        context_html: markdown::blocks(
+            &secrets.mask(without_title(survey.plan.context(), survey.plan.title.as_deref())),
+        ),
         done: goals.iter().filter(|card| card.state == "done").count(),
         counts,
-        totals: totals(&Stats::new(dossiers, std::iter::empty())),
+        totals: totals(&Stats::new(records, std::iter::empty())),
         changed_terms: status.changed_terms.clone(),
         problems: problems.collect(),
         goals,
@@ -121,13 +126,14 @@ impl Card {
     fn new(
         project: &Project,
         status: &Status,
-        dossier: &Dossier,
+        record: &GoalRecord,
         number: usize,
         budget: &mut Budget,
+        secrets: &Secrets,
     ) -> Result<Self> {
-        let (goal, now) = (dossier.entry.as_ref().map(|entry| &entry.goal), status.goal(&dossier.id));
-        let evidence = dossier.evidence.clone().unwrap_or_default();
-        let doubt = dossier.standing.filter(|standing| *standing != Standing::Signed);
+        let (goal, now) = (record.entry.as_ref().map(|entry| &entry.goal), status.goal(&record.id));
+        let evidence = record.evidence.clone().unwrap_or_default();
+        let doubt = record.standing.filter(|standing| *standing != Standing::Signed);
         let mut warnings: Vec<String> =
             doubt.iter().map(|doubt| format!("Not proven: {}.", doubt.meaning())).collect();
         warnings.extend(goal.is_none().then(|| "This goal is no longer in the plan.".to_owned()));
@@ -140,57 +146,62 @@ impl Card {
                 format!("`{command}` already passed at the base, so it proves nothing alone.")
             }));
         }
-        warnings.extend(evidence.items(CAVEATS).into_iter().map(str::to_owned));
-        let sections = evidence.sections.iter().filter(|section| {
+        warnings.extend(evidence.caveats.clone());
+        let sections = record.evidence.iter().flat_map(Evidence::sections).filter(|section| {
             ![RECAP, CAVEATS].contains(&section.heading.as_str())
                 && (section.heading != CONTRACT || goal.is_none())
         });
         let sections = sections.map(|section| Part {
             heading: section.heading.clone(),
-            html: markdown::blocks(&section.markdown),
+            html: markdown::blocks(&secrets.mask(&section.markdown())),
             is_folded: [READINGS, RECORD].contains(&section.heading.as_str()),
         });
         // The heading, the checks and the diff say the other labels better.
-        let recap = dossier.recap.iter().flat_map(Recap::labelled).filter(|(label, value)| match *label {
-            "Outcome" => *value != dossier.state(),
-            "Changed" | "Evidence" => dossier.head.is_none(),
+        let recap = record.recap.iter().flat_map(Recap::labelled).filter(|(label, value)| match *label {
+            "Outcome" => *value != record.state(),
+            "Changed" | "Evidence" => record.head.is_none(),
             "Tests" => false,
             _ => *value != Recap::NOT_RECORDED,
         });
         let direction = goal.and_then(|goal| goal.loop_rules.as_ref()?.direction);
-        let diff = dossier.diff(project, DIFF_BYTES)?;
-        let effort = dossier.effort.filter(|effort| *effort != Effort::default());
+        let diff = record.diff(project, DIFF_BYTES)?;
+        let effort = record.effort.filter(|effort| *effort != Effort::default());
         let spent = effort
             .iter()
             .flat_map(spending)
             .map(|(label, value)| if label == "tokens" { format!("{value} tokens") } else { value });
         Ok(Self {
             number,
-            id: dossier.id.clone(),
-            title_html: markdown::words(&plan::visible(&dossier.title)),
+            id: record.id.clone(),
+            title_html: markdown::words(&plan::visible(&record.title)),
             is_loop: goal.is_some_and(|goal| goal.kind == Kind::Loop),
-            state: match (dossier.state(), now) {
+            state: match (record.state(), now) {
                 ("done", _) if doubt == Some(Standing::Detached) => "detached",
                 ("done", _) if doubt.is_some() => "unverified",
-                (_, Some(now)) if dossier.outcome.is_none() => now.state.name(),
+                (_, Some(now)) if record.outcome.is_none() => now.state.name(),
                 (state, _) => state,
             },
-            facts: dossier.at.map(date).into_iter().chain(spent).collect(),
-            commit: dossier.commit.as_deref().map(|commit| text::short(commit).to_owned()),
+            facts: record.at.map(date).into_iter().chain(spent).collect(),
+            commit: record.commit.as_deref().map(|commit| text::short(commit).to_owned()),
             rounds: effort.map(|effort| effort.rounds),
             time: effort.as_ref().map(style::time),
-            warnings_html: warnings.iter().map(|warning| markdown::words(warning)).collect(),
-            recap: recap.map(|(label, value)| (label, text::printable(value))).collect(),
-            contract_html: goal.map(|goal| markdown::contract(&goal.contract.text)).unwrap_or_default(),
+            warnings_html: warnings.iter().map(|warning| markdown::words(&secrets.mask(warning))).collect(),
+            recap: recap.map(|(label, value)| (label, text::printable(&secrets.mask(value)))).collect(),
+            contract_html: goal
+                .map(|goal| markdown::contract(&secrets.mask(&goal.contract.text)))
+                .unwrap_or_default(),
             tasks: goal
                 .iter()
-                .filter(|_| dossier.outcome.is_none())
+                .filter(|_| record.outcome.is_none())
                 .flat_map(|goal| goal.tasks.clone())
                 .collect(),
-            chart: Chart::new(&evidence.readings(), direction.map(|direction| direction == Direction::Min)),
+            chart: Chart::new(
+                &evidence.findings.readings,
+                direction.map(|direction| direction == Direction::Min),
+            ),
             sections: sections.collect(),
-            lacks_commits: diff.is_none() && dossier.base.is_some() && dossier.head.is_some(),
-            changes: diff.map(|diff| Changes::new(&diff, budget)),
+            lacks_commits: diff.is_none() && record.base.is_some() && record.head.is_some(),
+            changes: diff.map(|diff| Changes::new(&secrets.mask(&diff), budget)),
         })
     }
 }

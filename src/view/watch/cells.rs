@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use crate::event::Activity;
-use crate::store::State;
+use crate::project::State;
 use crate::text;
 use crate::view::style;
 

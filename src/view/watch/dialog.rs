@@ -9,8 +9,9 @@ use super::Order;
 use super::cells::{BAD, GOOD, LIVE, NOTABLE, PLAIN, STRONG, wrap};
 use super::layout::{height_of, pane, take_bottom};
 use super::panes::Rows;
+use crate::api::GoalStatus;
+use crate::id::GoalId;
 use crate::text;
-use crate::view::GoalStatus;
 
 /// An order travels as a program's argument, which the system keeps short.
 const LONGEST_ANSWER: usize = 50_000;
@@ -39,7 +40,7 @@ enum Asks {
     Guidance,
     /// With nothing typed, the answer is the chosen option.
     Answer {
-        id: String,
+        id: GoalId,
         options: Vec<String>,
         chosen: usize,
     },

@@ -6,7 +6,7 @@ use super::cells::{FAINT, NOTABLE};
 use super::dialog::{Dialog, Outcome};
 use super::{Action, Order, Screen, panes};
 use crate::event::Activity;
-use crate::store::State;
+use crate::project::State;
 
 const HELP: &str = "\
 p            Pause after the running turn

@@ -19,10 +19,11 @@ pub use terminal::Terminal;
 use self::cells::{BAD, GOOD, NOTABLE};
 use self::dialog::Dialog;
 use self::scrollback::Scrollback;
-use super::{GoalStatus, Status};
+use crate::api::{GoalStatus, Status};
 use crate::error::Error;
-use crate::event::{Event, GateStep, Live, Stamped, Usage};
-use crate::store::State;
+use crate::event::{Event, Live, Stamped, Usage};
+use crate::id::GoalId;
+use crate::project::State;
 
 /// More than the widest sparkline shows.
 const KEPT_READINGS: usize = 1000;
@@ -33,12 +34,12 @@ pub struct Screen {
     /// Why there is no status.
     fault: Option<Error>,
     /// The id of the goal that the person moved to. Without it, the selection follows the work.
-    picked: Option<String>,
+    picked: Option<GoalId>,
     /// The index of the plan's first visible goal.
     top: usize,
     scrollback: Scrollback,
     /// By goal id.
-    progress: BTreeMap<String, Progress>,
+    progress: BTreeMap<GoalId, Progress>,
     /// What the run has spent, which stays in sight after its end.
     spent: Usage,
     message: Option<(Style, String)>,
@@ -56,7 +57,7 @@ pub enum Order {
         digest: String,
     },
     Decide {
-        id: String,
+        id: GoalId,
         answer: String,
     },
     /// Restart an interrupted run, if the settings say so.
@@ -74,7 +75,8 @@ pub enum Action {
 #[derive(Default)]
 struct Progress {
     /// Whether each step held, in the latest round.
-    gate: BTreeMap<GateStep, bool>,
+    /// By the step's number.
+    gate: BTreeMap<usize, bool>,
     /// A loop's values, and whether each was kept.
     readings: Vec<(Option<f64>, bool)>,
 }
@@ -97,8 +99,9 @@ impl Screen {
         let Some(id) = &stamped.goal else { return };
         match stamped.event {
             Event::GoalStarted { .. } => drop(self.progress.remove(id)),
-            Event::Gate { step, passed, .. } => {
+            Event::Gate { ref step, passed, .. } => {
                 let gate = &mut self.progress.entry(id.clone()).or_default().gate;
+                let step = crate::gate::number(step);
                 gate.retain(|earlier, held| *earlier < step && *held);
                 gate.insert(step, passed);
             }
@@ -152,7 +155,7 @@ impl Screen {
     /// The index of the goal that was picked, else of the one that the work is at.
     fn selection(&self) -> usize {
         let goals = self.goals();
-        let find = |id: &String| goals.iter().position(|goal| goal.id == *id);
+        let find = |id: &GoalId| goals.iter().position(|goal| goal.id == *id);
         let is_closed =
             |goal: &GoalStatus| matches!(goal.state, State::Done | State::Accepted | State::Cancelled);
         let live = || find(self.run()?.goal.as_ref()?);

@@ -8,10 +8,11 @@ use ratatui::text::{Line, Span};
 
 use super::Screen;
 use super::cells::{self, BAD, FAINT, GOOD, LIVE, NOTABLE, PLAIN, STRONG, fit, wrap};
-use crate::event::{Activity, GateStep, Live, Role, Usage};
+use crate::api::GoalStatus;
+use crate::event::{Activity, Live, Role, Usage};
+use crate::gate::{self, Judge};
 use crate::plan::{Kind, Severity};
-use crate::store::State;
-use crate::view::GoalStatus;
+use crate::project::State;
 use crate::{text, units};
 
 const BARS: [&str; 8] = ["▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
@@ -121,20 +122,24 @@ impl Screen {
     pub(super) fn gate(&self, width: usize) -> Rows {
         let Some(goal) = self.selected() else { return Rows::new() };
         let known = self.progress.get(&goal.id).map(|progress| progress.gate.clone()).unwrap_or_default();
-        let running = self.run().filter(|run| run.goal.as_ref() == Some(&goal.id)).and_then(|run| run.gate);
+        let run = self.run().filter(|run| run.goal.as_ref() == Some(&goal.id));
+        let running = run.and_then(|run| run.gate.as_ref()).map(gate::number);
         let reached = running.or(known.keys().next_back().copied());
-        let steps = GateStep::ALL.map(|step| match known.get(&step) {
-            _ if running == Some(step) => (step, '●', LIVE.bold()),
-            _ if reached.is_none_or(|reached| step > reached) => (step, '·', FAINT),
-            Some(false) if running.is_none() => (step, '✗', BAD.bold()),
+        let mark = |step: &gate::Step, number: usize| match known.get(&number) {
+            _ if running == Some(number) => ('●', LIVE.bold()),
+            _ if reached.is_none_or(|reached| number > reached) => ('·', FAINT),
+            Some(false) if running.is_none() => ('✗', BAD.bold()),
             // A role that is `none` has no step.
-            None if step > GateStep::Checks => (step, '–', FAINT),
-            _ => (step, '✓', GOOD),
-        });
+            None if matches!(step.judge, Judge::Review(_)) => ('–', FAINT),
+            Some(_) | None => ('✓', GOOD),
+        };
         let row = |names_all: bool| {
-            Line::from_iter(steps.map(|(step, mark, style)| match names_all || reached == Some(step) {
-                true => Span::styled(format!("{mark} {} ", step.name()), style),
-                false => Span::styled(format!("{mark} "), style),
+            Line::from_iter(gate::STEPS.iter().zip(1..).map(|(step, number)| {
+                let (mark, style) = mark(step, number);
+                match names_all || reached == Some(number) {
+                    true => Span::styled(format!("{mark} {} ", step.name.name()), style),
+                    false => Span::styled(format!("{mark} "), style),
+                }
             }))
         };
         vec![if row(true).width() <= width + 1 { row(true) } else { row(false) }]

@@ -6,7 +6,8 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::cells::{self, BAD, FAINT, GOOD, LIVE, NOTABLE, PLAIN, STRONG};
-use crate::event::{Event, GateStep, Outcome, Role, Stamped, Step, Verdict};
+use crate::event::{Event, Outcome, Role, Stamped, Step, Verdict};
+use crate::gate::{self, steps::checks};
 use crate::view::progress;
 
 const KEPT_LINES: usize = 2000;
@@ -42,7 +43,8 @@ impl Scrollback {
             Event::Verdict { verdict, .. } if *verdict != Verdict::None => {}
             Event::TurnEnded { step, decision, .. } if *step != Step::Work && decision == "none" => {}
             // The gate's pane has these, and the block that follows has the reason.
-            Event::Gate { step, passed: true, detail } if *step < GateStep::Checks && detail.is_empty() => {}
+            Event::Gate { step, passed: true, detail }
+                if gate::number(step) < gate::number(&checks::STEP.name) && detail.is_empty() => {}
             Event::TurnEnded { decision, .. } if decision == "blocked" => {}
             event => {
                 for (number, line) in progress::describe(stamped).unwrap_or_default().lines().enumerate() {

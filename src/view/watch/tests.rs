@@ -5,15 +5,16 @@ use ratatui::backend::TestBackend;
 use ratatui::crossterm::event::{Event as Input, KeyCode};
 
 use super::*;
+use crate::api::{Question, RunState, Survey};
+use crate::event::GateStep;
 use crate::event::{Activity, AgentState, Role, Usage};
-use crate::view::{Held, Question, Survey};
 
 const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 const ONE: &str = "- [ ] goal: One\n";
 
 fn screen(plan: &str, run: Option<Live>) -> Screen {
     let mut screen = Screen::default();
-    screen.set_status(Status::new(&Survey::of_text("plan.md", plan.to_owned()), run, &Held::default()));
+    screen.set_status(Status::new(&Survey::of_text("plan.md", plan.to_owned()), run, &RunState::default()));
     screen
 }
 
@@ -79,13 +80,13 @@ fn a_wait_counts_down_beside_the_tokens_and_cost() {
 fn the_gate_shows_the_latest_round() {
     let mut screen = screen(ONE, Some(running()));
     let gate = |step, passed| Event::Gate { step, passed, detail: String::new() };
-    hear(&mut screen, gate(GateStep::Checks, false));
+    hear(&mut screen, gate(GateStep::new("checks"), false));
     assert_shows(
         &mut screen,
         "✓ idle ✓ promise ✓ clean ✓ protected ✗ checks · supervisor · auditor · sign-off",
     );
-    hear(&mut screen, gate(GateStep::Checks, true));
-    screen.status.as_mut().unwrap().run.as_mut().unwrap().gate = Some(GateStep::Auditor);
+    hear(&mut screen, gate(GateStep::new("checks"), true));
+    screen.status.as_mut().unwrap().run.as_mut().unwrap().gate = Some(GateStep::new("auditor"));
     assert_shows(&mut screen, "✓ checks – supervisor ● auditor · sign-off");
     assert!(drawn(&mut screen, 40, 24).contains("✓ ✓ ✓ ✓ ✓ – ● auditor ·"));
 }

@@ -105,7 +105,7 @@ fn the_lock_and_socket_of_a_dead_run_hold_nothing_up() {
 fn a_run_whose_socket_was_swept_away_can_still_be_reached() {
     let scene = Scene::with_goals(&["one"]);
     let run = scene.hold_worker("").start_held();
-    let key = glla::store::Project::open_at(&scene.repo, None).unwrap().worktree_key();
+    let key = glla::project::Project::open_at(&scene.repo, None).unwrap().worktree_key();
     fs::remove_file(format!("/tmp/glla-{}/{key}.sock", rustix::process::getuid().as_raw())).unwrap();
     scene.glla("stop").ok();
     run.finish().exits(1).says("stopped");

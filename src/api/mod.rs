@@ -1,0 +1,20 @@
+//! Typed calls for every front: the command line, the live view and pi.
+//!
+//! Nothing here prints. Only a [`Session`] changes anything, and only the calls that run a plan's commands write, to
+//! their own checkout.
+
+mod commands;
+mod goal_record;
+mod session;
+mod status;
+mod survey;
+mod verify;
+
+pub use commands::try_measure;
+pub use goal_record::GoalRecord;
+pub use session::{Session, block_on, live, presence};
+pub use status::{GoalStatus, Question, RunState, Status};
+pub use survey::Survey;
+pub use verify::{TickReport, Verification, VerifyOptions, verify};
+
+pub use crate::run::{Answer, Request, Stay};

@@ -1,0 +1,193 @@
+//! Proving the plan's ticks from history alone. The ledger is left out: a clone has none, and must give the same answer.
+
+use serde::Serialize;
+
+use super::commands;
+use crate::checks::{Check, CheckSignal, Source};
+use crate::error::{Error, Result};
+use crate::gate::Protection;
+use crate::gate::rerun::Rerun;
+use crate::history::{Holds, Proof, Standing};
+use crate::id::{CommitId, GoalId};
+use crate::plan::{Globs, Goal, Mark, Plan};
+use crate::project::Project;
+use crate::store::{evidence_data_path, evidence_path};
+use crate::text;
+
+#[derive(Debug, Clone, Copy)]
+pub struct VerifyOptions {
+    /// Also run the done goals' commands and the plan's checks at HEAD.
+    pub rerun: bool,
+    /// Fail the goals that a person ticked with no proof.
+    pub strict: bool,
+}
+
+pub struct Verification {
+    pub ticks: Vec<TickReport>,
+    pub rerun: Rerun,
+}
+
+#[derive(Serialize)]
+pub struct TickReport {
+    pub id: GoalId,
+    pub title: String,
+    pub proof: Standing,
+    pub ok: bool,
+    pub commit: Option<CommitId>,
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    mend: Option<String>,
+}
+
+pub fn verify(
+    project: &Project,
+    plan: &Plan,
+    options: VerifyOptions,
+    on_check: &dyn Fn(CheckSignal),
+) -> Result<Verification> {
+    let ticked: Vec<&Goal> = plan.goals.iter().filter(|goal| goal.mark == Mark::Done).collect();
+    let proofs = project.prove(&ticked)?;
+    let may_change: Vec<String> = plan.goals.iter().flat_map(|goal| goal.may_change.clone()).collect();
+    let lifted = Globs::new(&may_change);
+    let mut ticks = Vec::new();
+    for (goal, proof) in ticked.iter().filter_map(|goal| Some((goal, proofs.get(&goal.id)?))) {
+        let mut tick = TickReport::new(goal, proof, options);
+        tick.notes.extend(changes_since(project, plan, &lifted, goal, proof)?);
+        ticks.push(tick);
+    }
+    let is_done = |tick: &TickReport| matches!(tick.proof.trust().holds, Holds::Always | Holds::AfterRerun);
+    if !options.rerun || !ticks.iter().any(is_done) {
+        return Ok(Verification { ticks, rerun: Rerun::default() });
+    }
+    let limit = project.settings()?.limits.check;
+    let mut done = Vec::new();
+    for (tick, goal) in ticks.iter_mut().zip(&ticked).filter(|(tick, _)| is_done(tick)) {
+        let checks = tick.choose_checks(goal, plan, Check::for_gate(goal, &plan.terms, &[], limit));
+        done.push((tick, *goal, checks));
+    }
+    let nobody = Goal { may_change, ..Goal::default() };
+    let own = done.iter().flat_map(|(.., checks)| checks.clone());
+    let checks: Vec<Check> = own.chain(Check::for_gate(&nobody, &plan.terms, &[], limit)).collect();
+    let binding = done.iter().map(|(_, goal, _)| *goal).filter(|goal| !plan.terms.retires(&goal.id));
+    let protection = Protection::new(&nobody, &plan.terms, &Vec::from_iter(binding.cloned()));
+    let rerun = commands::rerun(project, plan, &checks, &protection, on_check)?;
+    for (tick, _, checks) in done {
+        tick.settle(&checks, &rerun);
+    }
+    Ok(Verification { ticks, rerun })
+}
+
+/// What has become of a goal's evidence and protected files since its sign-off.
+fn changes_since(
+    project: &Project,
+    plan: &Plan,
+    lifted: &Globs,
+    goal: &Goal,
+    proof: &Proof,
+) -> Result<Vec<String>> {
+    let (repo, id, mut notes) = (&project.repo, &goal.id, Vec::new());
+    let (Some(signed), Some(_)) = (&proof.commit, &proof.sign_off) else { return Ok(notes) };
+    for path in [evidence_path(id), evidence_data_path(id)] {
+        if repo.blob_id("HEAD", &path)? != repo.blob_id(&signed.id, &path)? {
+            notes.push(format!("{path} is not as it was signed; `glla show {id}` has the signed one"));
+        }
+    }
+    if !goal.protect.is_empty() && !plan.terms.retires(id) {
+        let protected = Globs::new(&goal.protect);
+        let paths = repo.changes(&signed.id, "HEAD")?.into_iter().map(|change| change.path);
+        let paths: Vec<String> =
+            paths.filter(|path| protected.matches(path) && !lifted.matches(path)).collect();
+        if !paths.is_empty() {
+            notes.push(format!("files that it protects have changed since: {}", text::some_of(&paths)));
+        }
+    }
+    Ok(notes)
+}
+
+impl TickReport {
+    fn new(goal: &Goal, proof: &Proof, options: VerifyOptions) -> Self {
+        let trust = proof.standing.trust();
+        let ok = match trust.holds {
+            Holds::Always => true,
+            Holds::UnlessStrict => !options.strict,
+            Holds::AfterRerun | Holds::Never => false,
+        };
+        Self {
+            id: goal.id.clone(),
+            title: goal.title.clone(),
+            proof: proof.standing,
+            ok,
+            commit: proof.closing_commit().map(|commit| commit.id.clone()),
+            notes: Vec::from_iter((trust.holds != Holds::Always).then(|| trust.meaning.to_owned())),
+            mend: Some(trust.mend.replace("{id}", &goal.id)),
+        }
+    }
+
+    fn choose_checks(&mut self, goal: &Goal, plan: &Plan, mut checks: Vec<Check>) -> Vec<Check> {
+        if plan.terms.retires(&goal.id) {
+            self.notes.push("not rerun: the plan retires it".to_owned());
+            return Vec::new();
+        }
+        checks.retain(|check| check.source != Source::Plan);
+        if checks.is_empty() {
+            self.notes.push("not rerun: it has no command of its own".to_owned());
+        }
+        // A costly command is worth running again only where nothing else stands for it.
+        if self.ok {
+            let costly = checks.extract_if(.., |check| check.source == Source::VerifyOnce);
+            self.notes
+                .extend(costly.map(|check| format!("not rerun: `{}` is a `verify once`", check.command)));
+        }
+        checks
+    }
+
+    fn settle(&mut self, checks: &[Check], rerun: &Rerun) {
+        let faults: Vec<String> = checks.iter().filter_map(|check| rerun.fault(check)).collect();
+        if !faults.is_empty() {
+            self.ok = false;
+            self.mend = Some(format!("mend the code, or run `glla goals reopen {}`", self.id));
+            self.notes.extend(faults);
+        } else if !self.ok && checks.is_empty() {
+            self.mend = Some(format!("no command can settle it; run `glla goals reopen {}`", self.id));
+        } else if !self.ok {
+            self.ok = true;
+            self.notes.push("settled: its commands pass at HEAD".to_owned());
+        }
+    }
+}
+
+impl Verification {
+    /// A summary, or why the ticks do not hold.
+    pub fn verdict(&self) -> Result<String> {
+        let failed: Vec<&TickReport> = self.ticks.iter().filter(|tick| !tick.ok).collect();
+        let ticks = text::count(self.ticks.len(), "tick");
+        if let Some(failure) = self.rerun.failed_setup() {
+            return Err(Error::refused(failure).hint("mend it, or give the plan a `setup` that works"));
+        }
+        if let Some(first) = failed.first() {
+            let ids: Vec<&GoalId> = failed.iter().map(|tick| &tick.id).collect();
+            let message = format!("{} of {ticks} did not hold: {}", failed.len(), text::some_of(&ids));
+            return Err(Error { hint: first.mend.clone(), ..Error::refused(message) });
+        }
+        if let Some((_, failure)) = self.rerun.failures().next() {
+            return Err(Error::refused(format!("at HEAD, {failure}")));
+        }
+        if self.ticks.is_empty() {
+            return Ok("no goal is ticked, so there is nothing to prove".to_owned());
+        }
+        let kinds = [
+            (Standing::Signed, "signed off"),
+            (Standing::Detached, "settled by the rerun"),
+            (Standing::Accepted, "accepted with no proof"),
+        ];
+        let mut counts = Vec::new();
+        for (standing, words) in kinds {
+            let count = self.ticks.iter().filter(|tick| tick.proof == standing).count();
+            counts.extend((count > 0).then(|| format!("{count} {words}")));
+        }
+        if self.rerun.count() > 0 {
+            counts.push(format!("{} passed at HEAD", text::count(self.rerun.count(), "command")));
+        }
+        Ok(format!("{ticks}: {}", counts.join(", ")))
+    }
+}

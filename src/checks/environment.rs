@@ -1,0 +1,61 @@
+//! The environment of the review checkout, which must not lead back into the worktree.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::process::GIT_HOOK_VARIABLES;
+
+const SEARCH_PATHS: [&str; 7] =
+    ["PATH", "PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "CLASSPATH", "LD_LIBRARY_PATH"];
+/// These would make a tool in the checkout read or write the user's own copy.
+const DROPPED: [&str; 8] = [
+    "VIRTUAL_ENV",
+    "UV_PROJECT_ENVIRONMENT",
+    "CONDA_PREFIX",
+    "CONDA_DEFAULT_ENV",
+    "CONDA_SHLVL",
+    "BUNDLE_GEMFILE",
+    "GOWORK",
+    "OLDPWD",
+];
+
+#[derive(Debug, Clone, Default)]
+pub struct Environment {
+    pub set: Vec<(OsString, OsString)>,
+    pub unset: Vec<OsString>,
+}
+
+impl Environment {
+    /// `first` are entries to put at the start of search paths.
+    pub fn of_checkout(checkout: &Path, worktree: &Path, first: &[(&str, PathBuf)]) -> Self {
+        // Conda's base environment holds the tools themselves, and no project's packages.
+        let is_base = env::var_os("CONDA_DEFAULT_ENV").is_some_and(|name| name == "base");
+        let conda = env::var_os("CONDA_PREFIX").filter(|prefix| !is_base && !prefix.is_empty());
+        let is_the_users = |path: &Path| {
+            path.starts_with(worktree)
+                || conda.as_ref().is_some_and(|conda| path.starts_with(conda))
+                || path.canonicalize().is_ok_and(|real| path.is_absolute() && real.starts_with(worktree))
+        };
+        let unset = DROPPED.iter().chain(GIT_HOOK_VARIABLES).map(OsString::from).collect();
+        let mut environment = Self { set: Vec::new(), unset };
+        for name in SEARCH_PATHS {
+            let own = first.iter().filter(|(variable, _)| *variable == name).map(|(_, entry)| entry.clone());
+            let inherited = env::var_os(name);
+            let inherited = inherited.iter().flat_map(env::split_paths).filter(|entry| !is_the_users(entry));
+            let entries: Vec<PathBuf> = own.chain(inherited).collect();
+            match env::join_paths(&entries) {
+                Ok(value) if !entries.is_empty() => environment.set.push((name.into(), value)),
+                Ok(_) => environment.unset.push(name.into()),
+                Err(_) => {}
+            }
+        }
+        // A build folder outside the checkout would hold the worktree's programs, or an earlier commit's.
+        for name in ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"] {
+            if env::var_os(name).is_some() {
+                environment.set.push((name.into(), checkout.join("target").into()));
+            }
+        }
+        environment
+    }
+}

@@ -1,0 +1,16 @@
+//! The only code that runs a plan's commands: in the review checkout, after its setup, on the files as committed.
+
+mod cargo;
+mod check;
+mod environment;
+mod installed;
+mod location;
+mod python;
+pub mod reading;
+mod runner;
+pub mod setup;
+mod shell;
+
+pub use check::{Check, CheckResult, Source, runs_in_worktree};
+pub use location::checkouts_folder;
+pub use runner::{CheckRun, CheckRunner, CheckSignal, Observer, RunnerOptions};

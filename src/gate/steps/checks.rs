@@ -1,0 +1,224 @@
+//! The plan's commands pass on the commit, and rewrite nothing that they are judged by.
+
+use std::fmt::{self, Display};
+use std::path::{Path, PathBuf};
+
+use crate::checks::{Check, CheckResult, CheckRun, CheckRunner, Source, reading, runs_in_worktree};
+use crate::error::{ErrorKind, Result};
+use crate::event::GateStep;
+use crate::evidence::Findings;
+use crate::gate::receipts::Witness;
+use crate::gate::{Checkpoint, Judge, Pass, Policy, Protection, Requirements, Step};
+use crate::process::Exit;
+use crate::store::private;
+use crate::text;
+
+pub const STEP: Step = Step {
+    name: GateStep::new("checks"),
+    judge: Judge::Checks,
+    policies: &[Policy::Goal, Policy::Loop, Policy::Manual, Policy::Rerun],
+};
+
+/// Of a passing recheck or setup, only the end is kept.
+const ROUTINE_OUTPUT: usize = 300;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Checked {
+    pub results: Vec<CheckResult>,
+    /// Or why the claim is refused.
+    pub verdict: Result<Pass, String>,
+    /// What a loop's measure read, or why it is broken.
+    pub reading: Option<Result<f64, String>>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Violation {
+    Failed,
+    RewroteProtected(Vec<String>),
+    ChangedWorktree(Vec<String>),
+}
+
+/// The one rule for a command that has run, under every policy. A measure's exit is judged with its reading.
+pub fn judge(result: &CheckResult, in_worktree: bool, protection: &Protection) -> Option<Violation> {
+    // Code under test must not pass by rewriting the file that it is compared with.
+    let protected: Vec<String> =
+        result.changed.iter().filter(|path| protection.covers(path)).cloned().collect();
+    if !result.passed() && result.source != Source::Measure {
+        Some(Violation::Failed)
+    } else if in_worktree && !result.changed.is_empty() {
+        Some(Violation::ChangedWorktree(result.changed.clone()))
+    } else if !protected.is_empty() {
+        Some(Violation::RewroteProtected(protected))
+    } else {
+        None
+    }
+}
+
+/// Runs a claim's commands up to the first violation. Also returns their output, for the auditor's receipts.
+pub async fn run(
+    runner: &CheckRunner<'_>,
+    requirements: &Requirements,
+    checkpoint: &Checkpoint,
+    findings: &Findings,
+    state_dir: &Path,
+) -> Result<(Checked, Vec<Witness>)> {
+    let protection = requirements.protection();
+    let checks: Vec<Check> = requirements.checks().into_iter().chain(requirements.measure()).collect();
+    let needs_setup = !runs_in_worktree(&requirements.goal, &requirements.plan.terms)
+        || checks.iter().any(|check| !check.in_worktree);
+    let mut checked =
+        Checked { results: Vec::new(), verdict: Ok(Pass::new(&STEP, checkpoint)), reading: None };
+    let prepared = if needs_setup { runner.prepare().await } else { runner.check_out().map(|()| Vec::new()) };
+    match prepared {
+        Ok(results) => checked.results = results,
+        Err(error) if error.kind == ErrorKind::Refused => checked.verdict = Err(error.to_string()),
+        Err(error) => return Err(error),
+    }
+    for result in &checked.results {
+        if let Some(violation) = judge(result, false, &protection) {
+            checked.verdict = Err(explain(runner, result, &violation, false)?);
+        }
+    }
+    let mut witnesses = Vec::new();
+    for check in &checks {
+        if checked.verdict.is_err() || runner.is_stopped() {
+            break;
+        }
+        let remembered =
+            (check.source == Source::VerifyOnce).then(|| remembered_pass(state_dir, checkpoint, check));
+        let ran: CheckRun = match remembered.as_deref().and_then(private::load) {
+            Some(ran) => ran,
+            None => runner.run(check).await?,
+        };
+        if let Some(violation) = judge(&ran.result, check.in_worktree, &protection) {
+            checked.verdict = Err(explain(runner, &ran.result, &violation, check.in_worktree)?);
+        } else if let Some(path) = remembered {
+            private::save(&path, &ran)?;
+        }
+        if check.source == Source::Measure {
+            let at_base = findings.baseline.iter().flatten().find(|before| before.source == Source::Measure);
+            let at_base = at_base.map(|before| before.exit);
+            checked.reading = Some(reading::read(ran.result.exit, at_base, &ran.stdout, &ran.output));
+        }
+        witnesses.push(Witness::new(&check.command, &ran.output));
+        checked.results.push(ran.result);
+    }
+    if runner.is_stopped() {
+        checked.verdict = Err("the checks were stopped".to_owned());
+    }
+    for result in checked.results.iter_mut().filter(|result| result.is_routine()) {
+        result.output = text::tail(&result.output, ROUTINE_OUTPUT);
+    }
+    Ok((checked, witnesses))
+}
+
+/// Where a `verify once` is kept once it has passed the whole of `judge`.
+fn remembered_pass(state_dir: &Path, checkpoint: &Checkpoint, check: &Check) -> PathBuf {
+    let Checkpoint { tree, contract, terms, .. } = checkpoint;
+    state_dir.join("passes").join(text::sha256(format!("{tree} {contract} {terms} {}", check.command)))
+}
+
+/// The violation as the worker is told it.
+fn explain(
+    runner: &CheckRunner,
+    result: &CheckResult,
+    violation: &Violation,
+    in_worktree: bool,
+) -> Result<String> {
+    if *violation != Violation::Failed {
+        return Ok(format!("`{}` {violation}", result.command));
+    }
+    let mut lines = vec![result.failure()];
+    if let Source::Recheck(id) = &result.source {
+        lines.push(format!("This work breaks the done goal `{id}`."));
+    }
+    lines.push(if result.output.is_empty() {
+        "It printed nothing.".to_owned()
+    } else {
+        result.output.clone()
+    });
+    lines.extend(hint(runner, result, in_worktree)?);
+    Ok(lines.join("\n"))
+}
+
+/// What a person could do if the failure is not the code's.
+pub(in crate::gate) fn hint(
+    runner: &CheckRunner,
+    failed: &CheckResult,
+    in_worktree: bool,
+) -> Result<Option<String>> {
+    if failed.exit == Exit::TimedOut {
+        let hint = "(If it needs more time, a person can give the goal a longer `timeout`, or raise `limits.check`.)";
+        return Ok(Some(hint.to_owned()));
+    }
+    if in_worktree {
+        return Ok(None);
+    }
+    let lacking = match &runner.lacking()?[..] {
+        [] => String::new(),
+        ignored => format!(" It lacks these ignored paths: {}.", text::some_of(ignored)),
+    };
+    Ok(Some(format!(
+        "(Checks run in a checkout of the commit alone.{lacking} If they need more, a person can add `setup`, `share` \
+         or `checkout: worktree` to the plan.)"
+    )))
+}
+
+/// Follows the command's name.
+impl Display for Violation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Failed => formatter.write_str("fails"),
+            Self::RewroteProtected(paths) => {
+                write!(
+                    formatter,
+                    "passed, but protected files changed while it ran: {}",
+                    text::some_of(paths)
+                )
+            }
+            Self::ChangedWorktree(paths) => {
+                write!(
+                    formatter,
+                    "passed, but changed tracked files in the worktree: {}",
+                    text::some_of(paths)
+                )
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::{Goal, Terms};
+
+    #[test]
+    fn every_kind_of_command_is_held_to_the_same_rule() {
+        let goal = Goal { protect: vec!["golden".to_owned()], ..Goal::default() };
+        let protection = Protection::new(&goal, &Terms::default(), &[]);
+        let sources = [
+            Source::Setup,
+            Source::Verify,
+            Source::VerifyOnce,
+            Source::Plan,
+            Source::Recheck("a".into()),
+            Source::Measure,
+        ];
+        for source in sources {
+            let verdict = |code, changed: &[&str], in_worktree| {
+                let changed = changed.iter().map(|path| path.to_string()).collect();
+                let (command, output) = Default::default();
+                let result =
+                    CheckResult { command, source: source.clone(), exit: Exit::Code(code), output, changed };
+                judge(&result, in_worktree, &protection)
+            };
+            assert_eq!(verdict(0, &["generated"], false), None);
+            assert_eq!(verdict(1, &[], false), (source != Source::Measure).then_some(Violation::Failed));
+            assert_eq!(
+                verdict(0, &["a", "golden/a"], false),
+                Some(Violation::RewroteProtected(vec!["golden/a".into()]))
+            );
+            assert_eq!(verdict(0, &["a"], true), Some(Violation::ChangedWorktree(vec!["a".into()])));
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Gathering what an agent is told.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Context;
+use crate::agent::{Brief, CheckBrief, Guard, Iteration};
+use crate::checks::{CheckResult, Source};
+use crate::error::Result;
+use crate::event::Step;
+use crate::id::CommitId;
+use crate::plan::{Direction, Goal, Mark, Plan, Section};
+use crate::project::Project;
+use crate::run::memory::Attempt;
+use crate::text;
+
+const WHOLE_PLAN_BYTES: usize = 24_000;
+const NEARBY_GOALS: usize = 20;
+const DIFF_BYTES: usize = 120_000;
+/// A loop is told to change its approach after this many iterations with no gain.
+const STUCK_AFTER: u32 = 2;
+
+static TEST_FILE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(
+        r"(^|[/_.-])((?i-u:tests?|specs?|conftest|fixtures?|golden|snapshots?))([/_.-]|$)|[a-z]Tests?\.",
+    )
+    .ok()
+});
+
+pub fn for_turn(context: &Context, attempt: &Attempt, step: Step) -> Result<(Brief, Guard)> {
+    let (stores, findings) = (&context.stores, &attempt.findings);
+    let (requirements, plan, settings) =
+        (stores.requirements(&attempt.id)?, stores.plan.plan(), stores.ledger.settings());
+    let (goal, protection) = (&requirements.goal, requirements.protection());
+    let own_checks =
+        requirements.checks().into_iter().filter(|check| !matches!(check.source, Source::Recheck(_)));
+    let commands: Vec<String> = own_checks.map(|check| check.command).collect();
+    let tasks = &plan.goal(&goal.id).unwrap_or(goal).tasks;
+    let failure = |result: &CheckResult| format!("{}\n{}", result.failure(), result.output);
+    // What a claim is judged against must be the person's, whatever was written in the plan since.
+    let judges = matches!(step, Step::Review | Step::Audit);
+    let mut prose = if judges { requirements.plan.context() } else { plan.context() };
+    if step == Step::Review && prose == plan.context() {
+        prose = "";
+    }
+    let mut brief = Brief {
+        plan_path: stores.project.plan_path.clone(),
+        plan: working_part(&plan, &stores.plan.text(), &goal.id),
+        context: prose.to_owned(),
+        vision_assist: settings.vision_assist,
+        tasks: tasks.iter().map(|task| (task.text.clone(), task.done)).collect(),
+        todo: attempt.todo.clone(),
+        commands: commands.clone(),
+        protected: [protection.own.as_slice(), &protection.inherited].concat(),
+        base: attempt.base.to_string(),
+        already_passing: findings.already_passing(),
+        changed_while_queued: findings.changed_while_queued.clone(),
+        broken_at_base: findings.broken_at_base().map(failure).collect(),
+        instruction: attempt.instruction.clone(),
+        guidance: attempt.guidance.clone(),
+        feedback: attempt.feedback.clone(),
+        no_verdict: attempt.no_verdicts.last().cloned(),
+        history: attempt.history.clone(),
+        claim: attempt.claim.clone(),
+        last_goal: requirements.closes_plan,
+        iteration: iteration(goal, attempt),
+        round: attempt.counters.refused + 1,
+        rounds: if attempt.is_loop { None } else { settings.limits.rounds },
+        ..about(goal)
+    };
+    brief.protected.retain(|glob| protection.own.contains(glob) || !protection.may_change.contains(glob));
+    if step == Step::LookIn {
+        brief.activity = context.reporter.recent_work();
+    }
+    if judges {
+        add_diff(&stores.project, &mut brief, &attempt.base, attempt.claimed())?;
+        let results = findings.checks.iter().filter(|result| result.source != Source::Setup);
+        let shown = |result: &CheckResult| CheckBrief {
+            command: result.command.clone(),
+            exit: result.exit.to_string(),
+            output: result.output.clone(),
+        };
+        brief.checks = results.map(shown).collect();
+    }
+    let plan_and_terms = [globset::escape(&stores.project.plan_path), ".glla".to_owned()];
+    let protected = protection.own.into_iter().chain(plan_and_terms).collect();
+    Ok((
+        brief,
+        Guard { protected, inherited: protection.inherited, may_change: protection.may_change, commands },
+    ))
+}
+
+pub fn add_diff(project: &Project, brief: &mut Brief, base: &CommitId, head: &CommitId) -> Result<()> {
+    let paths = project.repo.changes(base, head)?.into_iter().map(|change| change.path);
+    // The plan holds the other agents' words, which a fresh reviewer must not see.
+    let (unseen, mut work): (Vec<String>, Vec<String>) =
+        paths.partition(|path| project.is_plan_or_term(path));
+    if !work.is_empty() {
+        brief.diff = project.repo.diff(base, head, &unseen, DIFF_BYTES)?;
+    }
+    work.retain(|path| TEST_FILE.as_ref().is_some_and(|pattern| pattern.is_match(path)));
+    brief.changed_tests = work;
+    brief.base = base.to_string();
+    brief.head = head.to_string();
+    Ok(())
+}
+
+pub fn about(goal: &Goal) -> Brief {
+    Brief {
+        id: goal.id.clone(),
+        title: goal.title.clone(),
+        contract: goal.contract.text.clone(),
+        criteria: goal.criteria.clone(),
+        ..Brief::default()
+    }
+}
+
+/// The whole plan or, of a long one, its context, this goal, the next open ones and the latest notes.
+pub fn working_part(plan: &Plan, text: &str, id: &str) -> String {
+    if text.len() <= WHOLE_PLAN_BYTES {
+        return text.to_owned();
+    }
+    let block = plan.goal(id).and_then(|goal| text.get(goal.span.clone())).unwrap_or_default();
+    let open =
+        plan.goals.iter().filter(|goal| goal.id != id && !matches!(goal.mark, Mark::Done | Mark::Cancelled));
+    let next: String =
+        open.take(NEARBY_GOALS).map(|goal| format!("- {}\n", text::one_line(&goal.title, 200))).collect();
+    let notes =
+        [("Interview", Section::Interview), ("Learnings", Section::Learnings)].map(|(name, section)| {
+            plan.section(section)
+                .map(|body| format!("\nThe end of {name}:\n{}\n", text::tail(body.trim(), 3000)))
+                .unwrap_or_default()
+        });
+    format!(
+        "{}\n\nThe plan has {}; this is its working part.\n\n{block}\n\nThe next open goals:\n{next}{}",
+        text::head(plan.context(), WHOLE_PLAN_BYTES / 2),
+        text::count(plan.goals.len(), "goal"),
+        notes.concat()
+    )
+}
+
+fn iteration(goal: &Goal, attempt: &Attempt) -> Option<Iteration> {
+    let rules = goal.loop_rules.as_ref()?;
+    Some(Iteration {
+        number: attempt.findings.iterations() + 1,
+        measure: rules.measure.clone(),
+        direction: rules
+            .direction
+            .map(|direction| if direction == Direction::Min { "min" } else { "max" }.to_owned()),
+        best: attempt.findings.best(),
+        stuck: attempt.counters.stalled >= STUCK_AFTER.min(rules.window.saturating_sub(1)).max(1),
+    })
+}

@@ -1,0 +1,88 @@
+//! Signing off a goal or a loop, and rolling back an iteration.
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::gate::steps::sign_off as step;
+use crate::gate::{Claim, Policy};
+use crate::project::base::{self, Based};
+use crate::project::rollback::{self, NeedsConsent, Work};
+use crate::project::{Stores, sign_off};
+use crate::run::job::Done;
+use crate::run::memory::{Attempt, Phase};
+use crate::run::request::Answer;
+
+/// `None` if the plan has just changed under the goal, which the machine is about to see.
+pub fn claim<'a>(stores: &'a Stores, attempt: &Attempt) -> Result<Option<Claim<'a>>> {
+    let Ok(board) = stores.plan.board() else { return Ok(None) };
+    if board.broken_promise(Some(&attempt.id)).is_some() || board.open_entry(&attempt.id).is_err() {
+        return Ok(None);
+    }
+    stores.claim(&board, &attempt.id, &attempt.base, attempt.trace.turn_open).map(Some)
+}
+
+pub fn work(attempt: &Attempt) -> Work<'_> {
+    Work { id: &attempt.id, base: &attempt.base, trace: &attempt.trace, findings: &attempt.findings }
+}
+
+pub fn sign_off(stores: &Stores, attempt: &Attempt, policy: Policy) -> Result<Done> {
+    let (Some(claim), Some(progress)) = (claim(stores, attempt)?, &attempt.gate) else {
+        return Ok(Done::Nothing);
+    };
+    if let Some(seen) = attempt.trace.intrusion(claim.repo, &claim.snapshot)? {
+        return Ok(Done::Intruded(seen));
+    }
+    let approval = match step::approve(&claim, progress, policy)? {
+        Ok(approval) => approval,
+        Err(violation) => return Ok(Done::NotSigned(violation.to_string())),
+    };
+    if let Some(obstacle) = base::make_way(stores, &attempt.id, &claim.snapshot)? {
+        return Ok(Done::Obstructed(obstacle));
+    }
+    match sign_off::commit(stores, approval, &claim, &attempt.base, &attempt.findings, None) {
+        Ok(message) => Ok(Done::Closed(Answer::Done(message))),
+        Err(error) if error.kind == ErrorKind::Refused => Ok(Done::NotSigned(error.message)),
+        // The plan is being saved at this very moment.
+        Err(error) if error.kind == ErrorKind::Usage => Ok(Done::Nothing),
+        Err(error) => Err(error),
+    }
+}
+
+pub fn discard_iteration(stores: &Stores, attempt: &Attempt, consent: bool) -> Result<Done> {
+    match rollback::discard_iteration(stores, &work(attempt), consent) {
+        Ok(Ok(base)) => base::based(stores, base, &stores.worktree.snapshot()?).map(Done::Based),
+        Ok(Err(NeedsConsent(work))) => Ok(Done::Closed(Answer::NeedsConsent(work))),
+        Err(error) if error.kind == ErrorKind::Refused => Ok(Done::Obstructed(error)),
+        Err(error) => Err(error),
+    }
+}
+
+/// Signs off a loop on its last kept iteration.
+pub fn end_loop(stores: &Stores, attempt: &Attempt, reason: &str, consent: bool) -> Result<Done> {
+    let (board, id) = (stores.plan.board()?, &attempt.id);
+    if let Some(broken) = board.broken_promise(Some(id)) {
+        return Ok(Done::Obstructed(Error::refused(broken).hint("restore it, or run `glla goals ready`")));
+    }
+    if board.open_entry(id)?.goal.loop_rules.is_none() {
+        return Err(Error::usage(format!("`{id}` is a goal, not a loop")).hint("use `glla goal cancel`"));
+    }
+    let mut attempt = attempt.clone();
+    if attempt.phase == Phase::Keep {
+        let Based { base, fingerprint } = base::keep_iteration(stores, id, attempt.claimed())?;
+        attempt.base = base;
+        attempt.trace.fingerprint = Some(fingerprint);
+    }
+    let discarded = discard_iteration(stores, &attempt, consent)?;
+    let Done::Based(Based { base, .. }) = &discarded else { return Ok(discarded) };
+    let claim = stores.claim(&board, id, base, false)?;
+    let approval = match step::approve_end_of_loop(&claim) {
+        Ok(approval) => approval,
+        Err(violation) => return Ok(Done::Obstructed(Error::refused(violation.to_string()))),
+    };
+    // The latest checks speak only for the files that they ran on.
+    if attempt.gate.as_ref().is_none_or(|checked| checked.checkpoint().tree != approval.checkpoint().tree) {
+        attempt.findings.checks.clear();
+    }
+    let start = stores.ledger.get()?.record.live.get(id).map_or(base, |live| live.start()).clone();
+    let reason = format!("{reason} ({})", attempt.findings.progress());
+    let message = sign_off::commit(stores, approval, &claim, &start, &attempt.findings, Some(&reason))?;
+    Ok(Done::Closed(Answer::Done(message)))
+}

@@ -1,0 +1,141 @@
+//! One agent's turn, and what a worker's leaves behind.
+
+use super::{Context, Control, audit, brief};
+use crate::agent::{self, Brief, Decision, Failure, Guard, Reply, Signal, Turn};
+use crate::config::AgentSpec;
+use crate::error::Result;
+use crate::event::Step;
+use crate::gate::steps::supervisor;
+use crate::project::Stores;
+use crate::run::job::{Done, Leftovers, Replied, Settled};
+use crate::run::machine::Input;
+use crate::run::memory::{Attempt, Phase, TurnEnd};
+
+pub async fn take(
+    context: &Context,
+    attempt: &Attempt,
+    step: Step,
+    spec: &AgentSpec,
+    patience: u32,
+    control: &Control<'_>,
+) -> Result<Done> {
+    let (stores, trace) = (&context.stores, &attempt.trace);
+    // A goal's first direction comes right after its worktree was found clean.
+    let may_be_stale = step == Step::Work || (step == Step::Direct && !attempt.history.is_empty());
+    if may_be_stale
+        && !trace.turn_open
+        && let Some(seen) = trace.intrusion(&stores.project.repo, &stores.worktree.snapshot()?)?
+    {
+        return Ok(Done::Intruded(seen));
+    }
+    let (brief, guard) = brief::for_turn(context, attempt, step)?;
+    let mut turn = new(stores, step, spec, brief, guard)?;
+    turn.silence = turn.silence.map(|silence| silence.saturating_mul(patience));
+    if step == Step::Audit {
+        return audit::take(context, attempt, turn, control).await;
+    }
+    if step == Step::Work {
+        stores.plan.guard(&attempt.id, &attempt.base)?;
+    }
+    let mut result = converse(context, turn, control).await;
+    if let Some(outage) = result.as_ref().ok().and_then(|reply| reply.outage(step, spec)) {
+        let files = stores.worktree.fingerprint(&stores.worktree.snapshot()?, &attempt.base)?.files;
+        if trace.fingerprint.as_ref().is_none_or(|before| before.files == files) {
+            result = Err(outage);
+        }
+    }
+    // What a supervisor leaves is nobody's job to wait for, and nobody's edit.
+    if step != Step::Work && !trace.turn_open {
+        context.processes.end_jobs().await;
+        stores.worktree.excuse_litter_of_agent(&trace.fingerprint.clone().unwrap_or_default())?;
+    }
+    let mut replied = match result {
+        Ok(reply) => read(stores, step, &reply),
+        Err(failure) => return Ok(Done::Failed(failure)),
+    };
+    if let (Step::Review, Ok(decision), Some(progress)) = (step, &replied.decision, &attempt.gate) {
+        replied.pass = supervisor::judge(decision, progress.checkpoint());
+    }
+    Ok(Done::Replied(replied))
+}
+
+pub async fn settle(context: &Context, attempt: &Attempt, leftovers: &Leftovers) -> Result<Done> {
+    let (stores, processes) = (&context.stores, &context.processes);
+    let running = match leftovers {
+        Leftovers::Report => processes.lasting_jobs().await,
+        Leftovers::Find(pids) => processes.find(pids),
+        Leftovers::End => {
+            processes.end_jobs().await;
+            Vec::new()
+        }
+    };
+    if let Some(news) = stores.plan.end_guard()? {
+        stores.notice(Some(&attempt.id), news.to_owned());
+    }
+    let fingerprint = stores.worktree.fingerprint(&stores.worktree.snapshot()?, &attempt.base)?;
+    let head_before = attempt.trace.fingerprint.as_ref().map_or(&attempt.base, |before| &before.head);
+    let has_unknown_commits = attempt.phase == Phase::Settle(TurnEnd::Crash)
+        && fingerprint.head != *head_before
+        && !stores.project.repo.only_agents_moved_head_since(head_before)?;
+    Ok(Done::Settled(Settled { fingerprint, running, has_unknown_commits }))
+}
+
+pub fn new(stores: &Stores, step: Step, spec: &AgentSpec, brief: Brief, guard: Guard) -> Result<Turn> {
+    let settings = stores.ledger.settings();
+    Ok(Turn {
+        step,
+        goal: brief.id.clone(),
+        cwd: stores.project.root().to_owned(),
+        brief,
+        prompts: stores.ledger.prompts()?,
+        env: Vec::new(),
+        unset: Vec::new(),
+        guard,
+        silence: settings.limits.silence(spec.backend),
+        tool: settings.limits.tool(step.role().name()),
+        forbidden_models: settings.forbidden_models.clone(),
+        spec: spec.clone(),
+    })
+}
+
+pub async fn converse(context: &Context, turn: Turn, control: &Control<'_>) -> Result<Reply, Failure> {
+    let (role, reporter) = (Some(turn.step.role()), &context.reporter);
+    let mut on_signal = |signal| match signal {
+        Signal::Text(text) => reporter.output(role, &text),
+        Signal::ToolStarted(line) => {
+            reporter.tool(role, &line);
+            (control.tell)(Input::ToolStarted);
+        }
+        Signal::Spent(usage) => (control.tell)(Input::Spent(control.lane, usage)),
+        Signal::ToolEnded | Signal::Alive => reporter.output(role, ""),
+    };
+    let secrets = &context.stores.secrets;
+    // Read before and after, since an agent may delete a file of secrets, or write one.
+    secrets.get();
+    let result = context.processes.agents.turn(turn, control.stop, &mut on_signal).await;
+    secrets.expire();
+    result.map_err(|failure| Failure { message: secrets.get().mask(&failure.message), ..failure })
+}
+
+/// The decision is masked here, before anything cuts its words.
+pub fn read(stores: &Stores, step: Step, reply: &Reply) -> Replied {
+    let secrets = stores.secrets.get();
+    let masked = |decision: Decision| {
+        let mut masked = secrets.mask_data(&decision);
+        // A cited command may have to be run. Its receipt is masked with the evidence.
+        if let (Decision::Approve { evidence, .. }, Decision::Approve { evidence: cited, .. }) =
+            (&mut masked, decision)
+        {
+            evidence.iter_mut().zip(cited).for_each(|(citation, cited)| citation.command = cited.command);
+        }
+        masked
+    };
+    let decision = agent::decide(step, &reply.text).map(masked).map_err(|why| secrets.mask(&why));
+    Replied {
+        model: reply.model.clone(),
+        used_tools: reply.used_tools,
+        decision,
+        pass: None,
+        receipts: Vec::new(),
+    }
+}
