@@ -26,6 +26,7 @@ pub mod repo;
 pub mod run;
 pub mod secrets;
 pub mod store;
+pub mod test_results;
 pub mod text;
 pub mod units;
 pub mod view;

@@ -18,6 +18,7 @@ mod inputs;
 mod looking_back;
 mod main_job;
 mod report;
+mod runners;
 mod starting;
 mod status;
 mod support;
