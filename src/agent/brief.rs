@@ -44,7 +44,17 @@ pub struct Brief {
     pub changed_tests: Vec<String>,
     /// Protected files that changed before the base.
     pub changed_while_queued: Vec<String>,
+    /// What glla found about the tests, such as old ones that were removed or changed. A line each.
+    pub test_notes: Vec<String>,
     pub checks: Vec<CheckBrief>,
+    /// Those of this goal's earlier audits.
+    pub earlier_objections: Vec<String>,
+    /// What the exam calls that does not exist yet.
+    pub interface: Option<String>,
+    /// The exam that failed. Only the examiner sees it.
+    pub exam: Option<ExamBrief>,
+    /// The reason for each amendment of the exam. The worker and the supervisor never see them.
+    pub amendments: Vec<String>,
     pub last_goal: bool,
     /// The worker's recent output, for a look-in.
     pub activity: String,
@@ -61,6 +71,15 @@ pub struct CheckBrief {
     pub command: String,
     pub exit: String,
     pub output: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ExamBrief {
+    pub files: Vec<String>,
+    pub command: String,
+    pub exit: String,
+    pub output: String,
+    pub may_amend: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -88,11 +107,25 @@ impl Brief {
     /// The part that `role` may see. It is cut here, not in the prompts, so that no override can widen it.
     pub(super) fn seen_by(&self, role: Role, retained: bool) -> Self {
         match role {
-            Role::Supervisor | Role::Worker | Role::Drafter if retained => {
-                Self { history: Vec::new(), ..self.clone() }
-            }
-            Role::Supervisor | Role::Worker | Role::Drafter => self.clone(),
-            Role::Auditor => self.promise_and_facts(),
+            Role::Supervisor | Role::Worker | Role::Drafter => Self {
+                history: if retained { Vec::new() } else { self.history.clone() },
+                exam: None,
+                amendments: Vec::new(),
+                ..self.clone()
+            },
+            Role::Auditor => Self {
+                earlier_objections: self.earlier_objections.clone(),
+                amendments: self.amendments.clone(),
+                ..self.promise_and_facts()
+            },
+            Role::Examiner => Self {
+                // It must hear the answer to its own question.
+                guidance: self.guidance.clone(),
+                interface: self.interface.clone(),
+                exam: self.exam.clone(),
+                amendments: self.amendments.clone(),
+                ..self.promise_and_facts()
+            },
             Role::Reviewer => {
                 Self { plan: self.plan.clone(), evidence: self.evidence.clone(), ..self.promise_and_facts() }
             }
@@ -118,6 +151,7 @@ impl Brief {
             diff: self.diff.clone(),
             changed_tests: self.changed_tests.clone(),
             changed_while_queued: self.changed_while_queued.clone(),
+            test_notes: self.test_notes.clone(),
             checks: self.checks.clone(),
             ..Self::default()
         }

@@ -19,17 +19,59 @@ pub(super) const CLOSING: &str =
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "decision", rename_all = "snake_case")]
 pub enum Decision {
-    Direct { instruction: String },
-    Approve { reason: String, evidence: Vec<Citation> },
-    Reject { objections: Vec<String> },
-    Impossible { partial: bool, reason: String },
+    Direct {
+        instruction: String,
+    },
+    Approve {
+        reason: String,
+        evidence: Vec<Citation>,
+        #[serde(default)]
+        notes: Vec<String>,
+    },
+    Reject {
+        objections: Vec<String>,
+    },
+    Impossible {
+        partial: bool,
+        reason: String,
+    },
     Done(Report),
     Continue(Report),
-    Wait { pids: Vec<u32> },
-    Blocked { reason: String, options: Vec<String>, recommended: Option<String> },
-    Ask { questions: Vec<Question> },
-    Propose { plan: String },
-    Findings { findings: Vec<Finding> },
+    Wait {
+        pids: Vec<u32>,
+    },
+    Blocked {
+        reason: String,
+        options: Vec<String>,
+        recommended: Option<String>,
+        /// The paths that a worker asks leave to change.
+        #[serde(default)]
+        may_change: Vec<String>,
+    },
+    Ask {
+        questions: Vec<Question>,
+    },
+    Propose {
+        plan: String,
+    },
+    Findings {
+        findings: Vec<Finding>,
+    },
+    Exam {
+        command: String,
+        interface: Option<String>,
+    },
+    #[serde(rename = "none")]
+    NoExam {
+        reason: String,
+    },
+    Uphold {
+        objections: Vec<String>,
+    },
+    Amend {
+        command: String,
+        reason: String,
+    },
 }
 
 /// What an auditor offers as the receipt for one criterion.
@@ -112,15 +154,25 @@ fn allowed(step: Step) -> &'static [&'static str] {
         Step::LookIn => &["continue", "direct", "blocked"],
         Step::Draft => &["ask", "propose", "blocked"],
         Step::FollowUp => &["findings", "blocked"],
+        Step::Exam => &["exam", "none", "blocked"],
+        Step::ExamReview => &["uphold", "amend", "blocked"],
     }
 }
 
 fn read(step: Step, object: &Value) -> Result<Decision, String> {
     let name = keyword(&object["decision"]);
     let needs = |what: &str| format!("the decision `{name}` needs {what}");
+    let reason = || prose(&object["reason"]).ok_or_else(|| needs("a \"reason\""));
+    let objections = || {
+        some(each(&object["objections"], prose))
+            .or_else(|| some(each(&object["reason"], prose)))
+            .ok_or_else(|| needs("at least one entry in \"objections\""))
+    };
+    let command =
+        || line(&object["command"]).ok_or_else(|| needs("a shell command as a string in \"command\""));
     let decision = match name.as_str() {
         // A worker that gives up in the auditor's words has not claimed anything.
-        "impossible" if step == Step::Work => blocked(object),
+        "impossible" if step == Step::Work => blocked(step, object),
         name if !allowed(step).contains(&name) => {
             return Err(format!("at this step, \"decision\" must be one of: {}", allowed(step).join(", ")));
         }
@@ -128,18 +180,14 @@ fn read(step: Step, object: &Value) -> Result<Decision, String> {
             instruction: prose(&object["instruction"]).ok_or_else(|| needs("an \"instruction\""))?,
         },
         "approve" => approval(object)?,
-        "reject" => Decision::Reject {
-            objections: some(each(&object["objections"], prose))
-                .or_else(|| some(each(&object["reason"], prose)))
-                .ok_or_else(|| needs("at least one entry in \"objections\""))?,
-        },
+        "reject" => Decision::Reject { objections: objections()? },
         "impossible" => Decision::Impossible {
             partial: match keyword(&object["scope"]).as_str() {
                 "partial" => true,
                 "full" => false,
                 _ => return Err(needs("a \"scope\" of \"full\" or \"partial\"")),
             },
-            reason: prose(&object["reason"]).ok_or_else(|| needs("a \"reason\""))?,
+            reason: reason()?,
         },
         "done" => Decision::Done(report(object)),
         "continue" => Decision::Continue(report(object)),
@@ -158,7 +206,11 @@ fn read(step: Step, object: &Value) -> Result<Decision, String> {
             findings: (entries(&object["findings"]).iter().map(finding).collect::<Option<_>>())
                 .ok_or_else(|| needs("a \"title\" in each entry of \"findings\""))?,
         },
-        _ => blocked(object),
+        "exam" => Decision::Exam { command: command()?, interface: prose(&object["interface"]) },
+        "none" => Decision::NoExam { reason: reason()? },
+        "uphold" => Decision::Uphold { objections: objections()? },
+        "amend" => Decision::Amend { command: command()?, reason: reason()? },
+        _ => blocked(step, object),
     };
     Ok(decision)
 }
@@ -173,10 +225,11 @@ fn approval(object: &Value) -> Result<Decision, String> {
     Ok(Decision::Approve {
         reason: prose(&object["reason"]).unwrap_or_default(),
         evidence: each(&object["evidence"], citation),
+        notes: each(&object["notes"], prose),
     })
 }
 
-fn blocked(object: &Value) -> Decision {
+fn blocked(step: Step, object: &Value) -> Decision {
     let options = each(&object["options"], prose);
     let numbered = number(&object["recommended"]).and_then(|number: usize| options.get(number - 1));
     let recommended = match prose(&object["recommended"]) {
@@ -184,7 +237,9 @@ fn blocked(object: &Value) -> Decision {
         written => numbered.cloned().or(written),
     };
     let reason = prose(&object["reason"]).or_else(|| prose(&object["summary"]));
-    Decision::Blocked { reason: reason.unwrap_or_else(|| "no reason was given".into()), options, recommended }
+    let reason = reason.unwrap_or_else(|| "no reason was given".into());
+    let may_change = if step == Step::Work { each(&object["may_change"], line) } else { Vec::new() };
+    Decision::Blocked { reason, options, recommended, may_change }
 }
 
 fn report(object: &Value) -> Report {
@@ -267,6 +322,11 @@ fn prose(value: &Value) -> Option<String> {
             .join("; "),
     };
     (!words.is_empty()).then_some(words)
+}
+
+/// A command or a path, which must be a string as it stands.
+fn line(value: &Value) -> Option<String> {
+    if value.is_string() { prose(value) } else { None }
 }
 
 fn keyword(value: &Value) -> String {

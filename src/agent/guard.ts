@@ -69,6 +69,10 @@ function refusal(guard: Guard, event: ToolCallEvent, cwd: string): string | unde
         .map((path) => pathRefusal(guard, absolute(path, cwd)))
         .find(Boolean);
     }
+    if (guard.role === "examiner") {
+      const isInside = real(absolute(String(input.path), cwd)).startsWith(`${real(cwd)}/`);
+      return isInside ? undefined : "The examiner writes only in its own checkout.";
+    }
     return `The ${guard.role} does not change files. Say what should change in your decision.`;
   }
   if (event.toolName === "bash" && (guard.role === "supervisor" || guard.role === "drafter")) {

@@ -21,7 +21,7 @@ mod turn;
 
 pub use acp::{PRESETS, installation};
 pub use backend::{Profile, reports_usage};
-pub use brief::{Brief, CheckBrief, DraftBrief, Iteration};
+pub use brief::{Brief, CheckBrief, DraftBrief, ExamBrief, Iteration};
 pub use decision::{Citation, Class, Decision, Finding, Judgment, Question, Report, decide};
 pub use failure::{Failure, FailureKind, LONGEST_RESET};
 pub use guard_files::GUARD_FILES;

@@ -80,7 +80,10 @@ impl AgentPool {
         stop: &CancellationToken,
         on_signal: &mut dyn FnMut(Signal),
     ) -> Result<Reply, Failure> {
-        let log = Transcript::open(transcript(&self.workspace.state_dir, turn.step.role()));
+        let role = turn.step.role();
+        let folder =
+            if role == Role::Examiner { turn.exam_dir.as_ref() } else { Some(&self.workspace.state_dir) };
+        let log = folder.map(|folder| Transcript::open(transcript(folder, role))).unwrap_or_default();
         let monitor = Monitor::new(&turn, log, on_signal);
         let now = jiff::Timestamp::now();
         monitor.note(&format!("\n=== {now:.0} {} {} ({})", turn.step.name(), turn.goal, turn.spec.label()));

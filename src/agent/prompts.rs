@@ -7,7 +7,7 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::{Deserialize, Serialize};
 
-use super::brief::{Brief, CheckBrief, DraftBrief, Iteration};
+use super::brief::{Brief, CheckBrief, DraftBrief, ExamBrief, Iteration};
 use super::decision::CLOSING;
 use crate::error::{Error, Result};
 use crate::event::{Role, Step};
@@ -44,15 +44,24 @@ macro_rules! embed {
 }
 
 /// In the order of `Role::ALL`.
-const DEFINITIONS: [(&str, &str); 5] =
-    embed!("agents": "supervisor.md", "worker.md", "auditor.md", "drafter.md", "reviewer.md");
+const DEFINITIONS: [(&str, &str); 6] =
+    embed!("agents": "supervisor.md", "worker.md", "auditor.md", "examiner.md", "drafter.md", "reviewer.md");
 
-const TEMPLATES: [(&str, &str); 14] = embed!("prompts":
+const TEMPLATES: [(&str, &str); 17] = embed!("prompts":
     "direct.md", "work.md", "review.md", "audit.md", "look-in.md", "draft.md", "follow-up.md", "reminder.md",
-    "goal.md", "loop.md", "change.md", "news.md", "vision.md", "closing.md");
+    "exam.md", "exam-review.md", "promise.md", "goal.md", "loop.md", "change.md", "news.md", "vision.md", "closing.md");
 
-const STEPS: [Step; 7] =
-    [Step::Direct, Step::Work, Step::Review, Step::Audit, Step::LookIn, Step::Draft, Step::FollowUp];
+const STEPS: [Step; 9] = [
+    Step::Direct,
+    Step::Work,
+    Step::Review,
+    Step::Audit,
+    Step::LookIn,
+    Step::Draft,
+    Step::FollowUp,
+    Step::Exam,
+    Step::ExamReview,
+];
 
 impl Prompts {
     /// `overrides` are the project's files under `.glla/`, by path from the root.
@@ -234,6 +243,17 @@ fn sample() -> Brief {
         changed_tests: list("changed_tests"),
         changed_while_queued: list("changed_while_queued"),
         checks: vec![CheckBrief { command: word("command"), exit: word("exit"), output: word("output") }],
+        test_notes: list("test_notes"),
+        earlier_objections: list("earlier_objections"),
+        interface: some("interface"),
+        exam: Some(ExamBrief {
+            files: list("exam_files"),
+            command: word("exam_command"),
+            exit: word("exam_exit"),
+            output: word("exam_output"),
+            may_amend: false,
+        }),
+        amendments: list("amendments"),
         last_goal: true,
         activity: word("activity"),
         evidence: word("evidence"),

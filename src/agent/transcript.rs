@@ -15,7 +15,9 @@ pub fn transcript(state_dir: &Path, role: Role) -> PathBuf {
     state_dir.join("transcripts").join(format!("{role}.log"))
 }
 
-/// Writing is best effort: a turn that was paid for is not thrown away for want of its log.
+/// Writing is best effort: a turn that was paid for is not thrown away for want of its log. The default one
+/// writes nothing.
+#[derive(Default)]
 pub(super) struct Transcript {
     path: PathBuf,
     file: Option<File>,
@@ -32,7 +34,7 @@ impl Transcript {
 
     pub fn write(&mut self, words: &str) {
         let words = text::printable(words);
-        if words.is_empty() {
+        if words.is_empty() || self.file.is_none() {
             return;
         }
         if self.size >= ROTATE_AT {

@@ -29,6 +29,8 @@ pub struct Turn {
     pub spec: AgentSpec,
     pub goal: GoalId,
     pub cwd: PathBuf,
+    /// Where the examiner's transcript goes, out of the worker's sight. Without it the examiner has none.
+    pub exam_dir: Option<PathBuf>,
     pub brief: Brief,
     pub prompts: Rc<Prompts>,
     /// With `unset`, the checks' environment, for those who work in the review checkout.

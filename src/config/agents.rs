@@ -24,15 +24,28 @@ impl<'a> Agent<'a> {
     /// This agent with the keys of one entry of `agents` laid over it.
     pub fn with(&self, layer: &Setting<'a>) -> Result<Self> {
         match (layer.node, &*layer.name()) {
-            (node, "supervisor" | "auditor") if is_off(node) => {
+            (node, "supervisor" | "auditor" | "examiner") if is_off(node) => {
                 Ok(Self { dropped: Some(layer.clone()), ..self.clone() })
             }
             (node, "reviewer") if is_off(node) => {
                 Err(layer.fault("it cannot be none").hint("write `review: off`"))
             }
-            (node, _) if is_off(node) => Err(layer.fault("only the supervisor and the auditor can be none")),
+            (node, _) if is_off(node) => {
+                Err(layer.fault("only the supervisor, the auditor and the examiner can be none"))
+            }
             _ => self.with_fields(layer, &layer.entries(&AGENT_FIELDS)?),
         }
+    }
+
+    /// This auditor as the examiner. A `command` was written for the steps that its author knew, so it is none.
+    pub fn into_examiner(mut self) -> Self {
+        if self.spec.backend == Backend::Command {
+            self.dropped = self.dropped.or_else(|| self.fields.get("backend").cloned());
+        }
+        // The auditor's tools do not write.
+        self.spec.tools = None;
+        self.fields.remove("tools");
+        self
     }
 
     /// The first choice, then each fallback. One that names another kind of agent starts from `default`.

@@ -272,7 +272,7 @@ notify: \"say ' #1'\" # loud
         assert_eq!(error("limits.rouns", "3"), "unknown key `limits.rouns`; did you mean `limits.rounds`?");
         assert_eq!(error("rounds", ""), "unknown key `rounds`; did you mean `limits.rounds`?");
         assert_eq!(error("mode", "fast"), "`mode`: `fast` is not one of aggressive, conservative");
-        assert!(error("agents.worker", "none").contains("only the supervisor and the auditor"));
+        assert!(error("agents.worker", "none").contains("only the supervisor, the auditor and the examiner"));
         assert!(error("retry", "[1s").contains("not valid YAML"));
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::Backend;
 use super::agents::Agent;
 use super::keys::{KEYS, USER_ONLY};
 use super::names::{AGENT_FIELDS, AGENTS, require_known, spelling};
@@ -133,6 +134,9 @@ impl<'a> Layers<'a> {
 
     /// `default` from both files, then the role's own keys from both.
     fn agent(&self, name: &str) -> Result<Agent<'a>> {
+        if self.follows_auditor(name) {
+            return Ok(self.agent("auditor")?.into_examiner());
+        }
         let base = if name == "default" { Agent::default() } else { self.agent("default")? };
         self.agents
             .iter()
@@ -140,10 +144,18 @@ impl<'a> Layers<'a> {
             .try_fold(base, |agent, layer| agent.with(layer))
     }
 
+    fn follows_auditor(&self, name: &str) -> bool {
+        name == "examiner"
+            && self.agents.iter().all(|layer| layer.name() != name || matches!(layer.node, Node::Null))
+    }
+
     fn settings(&self) -> Result<Settings> {
         let (mut settings, default) = (self.plain.clone(), self.agent("default")?);
         for role in &AGENTS[1..] {
-            let chain = self.agent(role)?.chain(&default, &settings.forbidden_models)?;
+            let mut chain = self.agent(role)?.chain(&default, &settings.forbidden_models)?;
+            if self.follows_auditor(role) {
+                chain.retain(|spec| spec.backend != Backend::Command);
+            }
             if chain != settings.chain(role) {
                 settings.chains.insert((*role).into(), chain);
             }

@@ -4,7 +4,8 @@ use super::keys::KEYS;
 use crate::error::{Error, Result};
 use crate::text::one_line;
 
-pub const AGENTS: [&str; 6] = ["default", "supervisor", "worker", "auditor", "drafter", "reviewer"];
+pub const AGENTS: [&str; 7] =
+    ["default", "supervisor", "worker", "auditor", "examiner", "drafter", "reviewer"];
 pub const AGENT_FIELDS: [&str; 8] =
     ["model", "thinking", "backend", "preset", "command", "tools", "extensions", "fallbacks"];
 

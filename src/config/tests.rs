@@ -173,7 +173,7 @@ fn a_fault_names_its_file_line_and_mend() {
         ("notify: {a: b}", 1, "put quotes around"),
         ("\nauto_confirm: true", 2, "only in the user's file"),
         ("auto_resume: true", 1, "only in the user's file"),
-        ("agents:\n  worker: none", 2, "only the supervisor and the auditor"),
+        ("agents:\n  worker: none", 2, "only the supervisor, the auditor and the examiner"),
         ("agents:\n  worker: acme/m1", 2, "`model: ...`"),
         ("agents:\n  worker:\n    thinking: hihg", 3, "not one of off, minimal"),
         ("agents:\n  worker:\n    backend: acp", 3, "needs a `preset` or a `command`"),
@@ -215,4 +215,26 @@ fn the_manuals_examples_load() {
     let examples = include_str!("../../docs/settings.md").split("```yaml\n").skip(1);
     let loaded = Vec::from_iter(examples.map(|rest| load(rest.split("```").next().unwrap(), "").unwrap()));
     assert!(loaded.len() >= 3 && loaded.iter().all(|settings| *settings != Settings::default()));
+}
+
+#[test]
+fn an_examiner_that_is_not_set_is_the_auditors_agent_unless_that_is_a_command() {
+    for (agents, expected) in [
+        ("worker: {model: w}", &["pi"][..]),
+        (
+            "auditor: {model: a, tools: [read], fallbacks: [{command: [judge]}, {preset: codex}]}",
+            &["a", "codex"],
+        ),
+        ("auditor: {preset: claude}, examiner: null", &["claude"]),
+        ("auditor: {command: [judge]}", &[]),
+        ("default: {command: [judge]}", &[]),
+        ("auditor: none", &[]),
+        ("examiner: none", &[]),
+        ("auditor: {command: [judge]}, examiner: {command: [quiz]}", &["quiz"]),
+        ("auditor: none, examiner: {model: e}", &["e"]),
+    ] {
+        let chain = load("", &format!("agents: {{{agents}}}")).unwrap().chain("examiner");
+        assert_eq!(chain.iter().map(AgentSpec::label).collect::<Vec<_>>(), expected, "{agents}");
+        assert!(chain.iter().all(|spec| spec.tools.is_none()));
+    }
 }

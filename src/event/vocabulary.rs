@@ -12,6 +12,7 @@ pub enum Role {
     Supervisor,
     Worker,
     Auditor,
+    Examiner,
     Drafter,
     Reviewer,
 }
@@ -27,6 +28,8 @@ pub enum Step {
     LookIn,
     Draft,
     FollowUp,
+    Exam,
+    ExamReview,
 }
 
 /// Tokens and money. `None` means that the backend did not say.
@@ -66,13 +69,15 @@ impl GateStep {
 }
 
 impl Role {
-    pub const ALL: [Self; 5] = [Self::Supervisor, Self::Worker, Self::Auditor, Self::Drafter, Self::Reviewer];
+    pub const ALL: [Self; 6] =
+        [Self::Supervisor, Self::Worker, Self::Auditor, Self::Examiner, Self::Drafter, Self::Reviewer];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Supervisor => "supervisor",
             Self::Worker => "worker",
             Self::Auditor => "auditor",
+            Self::Examiner => "examiner",
             Self::Drafter => "drafter",
             Self::Reviewer => "reviewer",
         }
@@ -80,7 +85,7 @@ impl Role {
 
     /// Whether the role keeps its conversation from turn to turn.
     pub fn is_retained(self) -> bool {
-        !matches!(self, Self::Auditor | Self::Reviewer)
+        !matches!(self, Self::Auditor | Self::Examiner | Self::Reviewer)
     }
 }
 
@@ -94,6 +99,8 @@ impl Step {
             Self::LookIn => "look-in",
             Self::Draft => "draft",
             Self::FollowUp => "follow-up",
+            Self::Exam => "exam",
+            Self::ExamReview => "exam-review",
         }
     }
 
@@ -104,6 +111,7 @@ impl Step {
             Self::Audit => Role::Auditor,
             Self::Draft => Role::Drafter,
             Self::FollowUp => Role::Reviewer,
+            Self::Exam | Self::ExamReview => Role::Examiner,
         }
     }
 }

@@ -136,6 +136,8 @@ fn doing(step: Step) -> &'static str {
         Step::LookIn => "is looking in",
         Step::Draft => "is drafting",
         Step::FollowUp => "is looking for follow-up work",
+        Step::Exam => "is writing the exam",
+        Step::ExamReview => "is reviewing the failed exam",
     }
 }
 

@@ -196,11 +196,14 @@ fn permission_follows_the_role() {
             (Step::Work, "edit", "", "allow_once"),
             (Step::Audit, "edit", "", "reject_once"),
             (Step::Audit, "execute", "make", "allow_once"),
+            (Step::Exam, "execute", "make", "allow_once"),
+            (Step::Exam, "edit", "tests/exam.py", "allow_once"),
+            (Step::Exam, "edit", "../work tree/exam.py", "reject_once"),
             (Step::Review, "execute", "make", "reject_once"),
             (Step::Review, "execute", "make test", "allow_once"),
             (Step::Draft, "read", "", "allow_once"),
         ] {
-            let call = json!({"sessionUpdate": "tool_call", "toolCallId": "1", "title": "", "kind": kind, "rawInput": {"command": command}});
+            let call = json!({"sessionUpdate": "tool_call", "toolCallId": "1", "title": "", "kind": kind, "rawInput": {"command": command}, "locations": [{"path": command}]});
             let request = json!({"toolCall": {"toolCallId": "1"}, "options": options});
             let steps = json!([{"update": call}, {"ask": "session/request_permission", "params": request}, ended("end_turn")]);
             let mut turn = bench.turn(step, &scripted(json!({"session/prompt": steps})), "export");

@@ -181,6 +181,39 @@ fn the_auditor_takes_no_provider_that_the_person_did_not_choose() {
 }
 
 #[test]
+fn the_examiner_is_isolated_and_leaves_its_exam_only_where_it_is_told() {
+    sealed(async |bench| {
+        let paths = ["exam.sh".into(), bench.workspace.worktree.join("exam.sh")];
+        let writes = paths.map(|path| ("write".to_owned(), json!({"path": path, "content": "HELD-OUT"})));
+        let model = Model::start(move |request| match request.tool_result() {
+            None => Answer::Tools(writes.to_vec()),
+            Some(_) => Answer::text("HELD-OUT"),
+        });
+        pi::install(&bench.home, &model);
+        write(pi::agent_dir(&bench.home).join("AGENTS.md"), "OWN-CONTEXT");
+        let exam_dir = bench.home.join("exams");
+        for (step, goal, folder) in
+            [(Step::Exam, "first", None), (Step::ExamReview, "second", Some(&exam_dir))]
+        {
+            let mut turn = bench.turn(step, &AgentSpec::default(), goal);
+            turn.exam_dir = folder.cloned();
+            bench.run(turn).await.unwrap();
+        }
+        let request = last(&model);
+        assert_eq!(request.role, Some(Role::Examiner));
+        assert!(!request.mentions("OWN-CONTEXT") && !request.mentions("goal: first"));
+        assert_eq!(fs::read_to_string(bench.checkout.join("exam.sh")).unwrap(), "HELD-OUT");
+        assert_has(
+            fs::read_to_string(glla::agent::transcript(&exam_dir, Role::Examiner)).unwrap(),
+            "HELD-OUT",
+        );
+        let mut search = std::process::Command::new("grep");
+        search.args(["-rq", "HELD-OUT"]).args([&bench.workspace.worktree, &bench.workspace.state_dir]);
+        assert_eq!(search.status().unwrap().code(), Some(1));
+    });
+}
+
+#[test]
 fn the_guard_follows_each_turns_rules() {
     sealed(async |bench| {
         let edit = Answer::tool("write", json!({"path": "golden.txt", "content": "new"}));

@@ -1,5 +1,7 @@
 //! Answers an agent's requests for permission by its role. An agent need not ask, so this is no sandbox.
 
+use std::path::{Component, Path};
+
 use agent_client_protocol::v1::schema::{
     PermissionOption, PermissionOptionKind, RequestPermissionOutcome, SelectedPermissionOutcome, ToolKind,
 };
@@ -12,10 +14,17 @@ pub(super) fn allows(turn: &Turn, kind: ToolKind, subject: &str) -> bool {
         (Role::Worker, _) | (_, ToolKind::Read | ToolKind::Search | ToolKind::Think | ToolKind::Fetch) => {
             true
         }
-        (Role::Auditor | Role::Reviewer, ToolKind::Execute) => true,
+        (Role::Auditor | Role::Examiner | Role::Reviewer, ToolKind::Execute) => true,
+        (Role::Examiner, ToolKind::Edit | ToolKind::Delete | ToolKind::Move) => is_inside(&turn.cwd, subject),
         (_, ToolKind::Execute) => turn.guard.commands.iter().any(|command| command.trim() == subject.trim()),
         _ => false,
     }
+}
+
+fn is_inside(folder: &Path, path: &str) -> bool {
+    let path = folder.join(path);
+    let is_below = path.starts_with(folder) || folder.canonicalize().is_ok_and(|real| path.starts_with(real));
+    is_below && !path.components().any(|part| part == Component::ParentDir)
 }
 
 /// "Always" is the last resort, since the agent may write it to the user's settings.

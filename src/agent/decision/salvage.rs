@@ -21,7 +21,7 @@ pub(super) fn salvage(step: Step, reply: &str) -> Option<Decision> {
     // An echo of the prompt holds an example of each decision.
     let reply = reply.rsplit_once(CLOSING).map_or(reply, |(_, own)| own);
     let is_a_no = |name: &str| match name {
-        "blocked" | "reject" | "direct" => allowed(step).contains(&name),
+        "blocked" | "reject" | "direct" | "uphold" => allowed(step).contains(&name),
         "impossible" => step == Step::Work,
         _ => false,
     };

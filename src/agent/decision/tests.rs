@@ -7,7 +7,7 @@ use super::*;
 const APPROVE: &str = r#"{"decision":"approve","reason":"fine"}"#;
 
 fn approval() -> Decision {
-    Decision::Approve { reason: "fine".into(), evidence: Vec::new() }
+    Decision::Approve { reason: "fine".into(), evidence: Vec::new(), notes: Vec::new() }
 }
 
 fn from(step: Step, object: Value) -> Result<Decision, String> {
@@ -72,12 +72,14 @@ fn each_step_takes_its_own_decisions_and_blocked() {
         (Step::LookIn, "direct continue blocked"),
         (Step::Draft, "blocked ask propose"),
         (Step::FollowUp, "blocked findings"),
+        (Step::Exam, "blocked exam none"),
+        (Step::ExamReview, "blocked uphold amend"),
     ];
     for (step, expected) in table {
-        let names = "direct approve reject impossible done continue wait blocked ask propose findings other";
+        let names = "direct approve reject impossible done continue wait blocked ask propose findings exam none uphold amend other";
         let taken = names.split(' ').filter(|name| {
             let object = json!({"decision": name, "instruction": "i", "scope": "full",
-                "reason": "r", "pids": 7, "questions": "q", "plan": "p", "findings": []});
+                "reason": "r", "command": "c", "pids": 7, "questions": "q", "plan": "p", "findings": []});
             from(step, object).is_ok()
         });
         assert_eq!(taken.collect::<Vec<_>>().join(" "), expected);
@@ -93,6 +95,10 @@ fn a_decision_without_its_substance_names_what_is_missing() {
         (Step::Audit, json!({"decision": "impossible", "scope": "full"}), "reason"),
         (Step::Draft, json!({"decision": "ask", "questions": [{}]}), "questions"),
         (Step::Draft, json!({"decision": "propose"}), "plan"),
+        (Step::Exam, json!({"decision": "exam", "command": ["pytest", "a.py"]}), "command"),
+        (Step::Exam, json!({"decision": "none"}), "reason"),
+        (Step::ExamReview, json!({"decision": "uphold"}), "objections"),
+        (Step::ExamReview, json!({"decision": "amend", "command": "c"}), "reason"),
         (Step::FollowUp, json!({"decision": "findings", "findings": [{"class": "bug"}]}), "title"),
     ] {
         assert!(from(step, object).unwrap_err().contains(key), "{key}");
@@ -131,7 +137,12 @@ fn a_workers_slip_never_becomes_a_claim() {
 #[test]
 fn a_no_counts_whatever_surrounds_it() {
     let words = "Which {one}?\nSay \"so\" now";
-    let blocked = Decision::Blocked { reason: words.into(), options: Vec::new(), recommended: None };
+    let blocked = Decision::Blocked {
+        reason: words.into(),
+        options: Vec::new(),
+        recommended: None,
+        may_change: Vec::new(),
+    };
     for (step, object, expected) in [
         (Step::Work, json!({"about": {}, "decision": "blocked", "reason": words}), blocked.clone()),
         (Step::Audit, json!({"decision": "blocked", "reason": words}), blocked),
@@ -170,6 +181,41 @@ fn a_no_counts_whatever_surrounds_it() {
 }
 
 #[test]
+fn an_examiners_decisions_are_read_and_only_an_uphold_counts_before_prose() {
+    for (step, object, expected) in [
+        (
+            Step::Exam,
+            json!({"decision": "exam", "command": "sh exam.sh", "interface": ["add(a, b)", "sub(a, b)"]}),
+            Decision::Exam { command: "sh exam.sh".into(), interface: Some("add(a, b)\nsub(a, b)".into()) },
+        ),
+        (Step::Exam, json!({"decision": "none", "reason": "r"}), Decision::NoExam { reason: "r".into() }),
+        (
+            Step::ExamReview,
+            json!({"decision": "amend", "command": "c", "reason": "r"}),
+            Decision::Amend { command: "c".into(), reason: "r".into() },
+        ),
+        (
+            Step::ExamReview,
+            json!({"decision": "uphold", "objections": ["o"]}),
+            Decision::Uphold { objections: vec!["o".into()] },
+        ),
+    ] {
+        assert_eq!(decide(step, &format!("{object} Or not.")).is_ok(), object["decision"] == "uphold");
+        assert_eq!(from(step, object), Ok(expected));
+    }
+}
+
+#[test]
+fn only_a_worker_asks_leave_to_change_a_path() {
+    for (step, expected) in [(Step::Work, &["tests/a.py"][..]), (Step::Audit, &[])] {
+        let object = json!({"decision": "blocked", "reason": "r", "may_change": ["tests/a.py", "", 7]});
+        assert!(
+            matches!(from(step, object), Ok(Decision::Blocked { may_change, .. }) if may_change == expected)
+        );
+    }
+}
+
+#[test]
 fn a_report_keeps_whatever_can_be_read() {
     let decision = from(
         Step::Work,
@@ -199,7 +245,8 @@ fn loose_shapes_are_read_as_meant() {
         Ok(Decision::Blocked {
             reason: "r".into(),
             options: vec!["a".into(), "b".into()],
-            recommended: Some("b".into())
+            recommended: Some("b".into()),
+            may_change: Vec::new(),
         })
     );
     assert_eq!(
@@ -210,9 +257,9 @@ fn loose_shapes_are_read_as_meant() {
     assert_eq!(
         from(
             Step::Audit,
-            json!({"decision": "approve", "evidence": {"item": "1", "command": "wc -l a", "quote": 3}})
+            json!({"decision": "approve", "notes": "slow", "evidence": {"item": "1", "command": "wc -l a", "quote": 3}})
         ),
-        Ok(Decision::Approve { reason: String::new(), evidence })
+        Ok(Decision::Approve { reason: String::new(), evidence, notes: vec!["slow".into()] })
     );
     let findings =
         vec![Finding { title: "t".into(), class: Class::Architectural, done_when: vec!["d".into()] }];

@@ -25,6 +25,7 @@ use crate::{text, units};
 const OLDEST: [u32; 3] = [1, 6, 1];
 const UPDATE: &str = "run `npm install -g @earendil-works/pi-coding-agent`, on Node 22 or later";
 const REVIEW_TOOLS: [&str; 5] = ["read", "grep", "find", "ls", "bash"];
+const WRITING_TOOLS: [&str; 2] = ["edit", "write"];
 const ISOLATION: [&str; 6] = [
     "--no-extensions",
     "--no-skills",
@@ -230,7 +231,8 @@ fn with_role(mut launch: Launch, workspace: &Workspace, turn: &Turn) -> Result<L
     } else {
         launch = launch.arg("--system-prompt").arg(instructions).args(["--append-system-prompt", ""]);
         let wanted = |name: &&str| tools.as_ref().is_none_or(|tools| tools.iter().any(|tool| tool == name));
-        tools = Some(REVIEW_TOOLS.into_iter().filter(wanted).map(str::to_owned).collect());
+        let writing: &[&str] = if role == Role::Examiner { &WRITING_TOOLS } else { &[] };
+        tools = Some(REVIEW_TOOLS.iter().chain(writing).copied().filter(wanted).map(str::to_owned).collect());
     }
     let Some(tools) = tools else { return Ok(launch) };
     // `--tools` alone would leave a role that must not write with whatever an MCP server offers.

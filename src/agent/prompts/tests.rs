@@ -41,16 +41,31 @@ const CONVERSATION: &str = "claim instruction history todo tasks feedback guidan
 
 #[test]
 fn each_step_gets_what_it_needs() {
-    let contract = "contract criteria commands protected already_passing broken_at_base tasks";
+    let contract = "contract criteria commands protected already_passing broken_at_base tasks interface";
     for (step, shown, hidden) in [
         (Step::Direct, format!("{contract} plan todo feedback guidance no_verdict"), "history"),
         (Step::Work, format!("{contract} context instruction todo feedback guidance"), "history"),
-        (Step::Review, format!("{contract} plan claim diff changed_tests command exit output"), "history"),
+        (
+            Step::Review,
+            format!("{contract} plan claim diff changed_tests test_notes command exit output"),
+            "history",
+        ),
         (Step::LookIn, format!("{contract} plan instruction activity"), "history"),
         (
             Step::Audit,
             "context contract criteria diff changed_tests output already_passing no_verdict".into(),
             "plan",
+        ),
+        (Step::Audit, "test_notes earlier_objections amendments".into(), "interface"),
+        (
+            Step::Exam,
+            "context contract criteria commands guidance no_verdict".into(),
+            "plan claim instruction todo",
+        ),
+        (
+            Step::ExamReview,
+            "contract criteria base diff interface amendments exam_files exam_command exam_output".into(),
+            "plan claim instruction history feedback",
         ),
         (Step::FollowUp, "contract diff evidence plan".into(), CONVERSATION),
     ] {
@@ -73,6 +88,18 @@ fn the_auditor_sees_no_conversation_even_through_an_override() {
     let nosy: String = CONVERSATION.split(' ').map(|name| format!("{{{{ {name} }}}}")).collect();
     let prompts = with(&[("prompts/audit.md", &format!("{{{{ diff }}}}{{{{ plan }}}}{nosy}"))]).unwrap();
     check(&prompts.render(Step::Audit, &goal(), false).unwrap(), "diff", &format!("plan {CONVERSATION}"));
+}
+
+#[test]
+fn only_the_examiner_sees_the_exam_even_through_an_override() {
+    let paths = STEPS.map(|step| format!("prompts/{}.md", step.name()));
+    let nosy = paths.iter().map(String::as_str).chain(["prompts/reminder.md"]);
+    let prompts = with(&nosy.map(|path| (path, "{{ exam }} {{ amendments }}")).collect::<Vec<_>>()).unwrap();
+    for step in STEPS {
+        let prompt = prompts.render(step, &goal(), false).unwrap() + &prompts.reminder(step.role(), &goal());
+        assert_eq!(prompt.contains("<exam_"), step.role() == Role::Examiner, "{prompt}");
+        assert_eq!(prompt.contains("<amendments>"), [Role::Examiner, Role::Auditor].contains(&step.role()));
+    }
 }
 
 #[test]
@@ -144,7 +171,10 @@ fn each_switch_changes_the_prompt() {
         change(&mut brief);
         assert_ne!(render(step, &brief, true), render(step, &sample(), true));
     };
-    STEPS.into_iter().for_each(|step| differs(step, &|brief| brief.vision_assist = false));
+    for step in STEPS.into_iter().filter(|step| step.role() != Role::Examiner) {
+        differs(step, &|brief| brief.vision_assist = false);
+    }
+    differs(Step::ExamReview, &|brief| brief.exam.as_mut().unwrap().may_amend = true);
     differs(Step::Review, &|brief| brief.last_goal = false);
     differs(Step::Work, &|brief| brief.iteration.as_mut().unwrap().stuck = false);
     differs(Step::Work, &|brief| brief.iteration.as_mut().unwrap().measure = None);
@@ -167,10 +197,11 @@ fn only_retained_roles_have_a_reminder() {
 }
 
 #[test]
-fn only_the_worker_has_tools_that_write() {
+fn only_the_worker_and_the_examiner_have_tools_that_write() {
     let prompts = with(&[("agents/auditor.md", "Be strict.")]).unwrap();
     assert_eq!(prompts.definition(Role::Auditor).instructions, "Be strict.");
-    for role in Role::ALL {
+    assert!(prompts.definition(Role::Examiner).tools.unwrap().contains(&"write".to_owned()));
+    for role in Role::ALL.into_iter().filter(|role| *role != Role::Examiner) {
         let reading = ["read", "grep", "find", "ls", "bash"].map(String::from).to_vec();
         assert_eq!(prompts.definition(role).tools, (role != Role::Worker).then_some(reading));
     }

@@ -30,7 +30,12 @@ pub fn examine(context: &Context, settings: &Settings, report: &mut dyn FnMut(Fi
         for role in Role::ALL {
             let chain = memory.chain(settings, role);
             if chain.is_empty() {
-                report(Finding::ok(role.name(), "none, so that step of the gate is dropped"));
+                let effect = if role == Role::Examiner {
+                    "goals get no exam"
+                } else {
+                    "that step of the gate is dropped"
+                };
+                report(Finding::ok(role.name(), format!("none, so {effect}")));
             }
             for (position, spec) in chain.into_iter().enumerate() {
                 // pi starts with none of the user's extensions for a role that is not retained.

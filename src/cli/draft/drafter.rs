@@ -81,7 +81,7 @@ impl<'a> Drafter<'a> {
                 {
                     return Err(Error::refused(format!("the drafter cannot go on: {reason}")));
                 }
-                Ok(Decision::Blocked { reason, options, recommended }) => {
+                Ok(Decision::Blocked { reason, options, recommended, .. }) => {
                     let text = format!("{reason} ({})", options.join("; "));
                     return Ok(Outcome::Asked(vec![Question {
                         text,
@@ -155,6 +155,7 @@ impl<'a> Drafter<'a> {
             step: Step::Draft,
             goal: Default::default(),
             cwd: project.root().to_owned(),
+            exam_dir: None,
             brief: brief.clone(),
             prompts: self.prompts.clone(),
             env: Vec::new(),

@@ -134,7 +134,7 @@ impl Machine {
             return self.pass(attempt, pass);
         }
         match (step, decision) {
-            (_, Decision::Blocked { reason, options, recommended }) => {
+            (_, Decision::Blocked { reason, options, recommended, .. }) => {
                 self.block(attempt, reason, options, recommended)
             }
             (Step::Direct, Decision::Direct { instruction }) => direct(attempt, &instruction),

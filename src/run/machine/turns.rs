@@ -72,7 +72,7 @@ impl Machine {
                 }
             }
             Decision::Wait { pids } => TurnEnd::Wait { pids },
-            Decision::Blocked { reason, options, recommended } => {
+            Decision::Blocked { reason, options, recommended, .. } => {
                 remember(attempt, format!("The worker was blocked: {reason}"));
                 attempt.instruction = None;
                 self.block(attempt, reason, options, recommended);

@@ -75,6 +75,7 @@ impl Bench {
             spec: spec.clone(),
             goal: goal.into(),
             cwd: if step.role().is_retained() { &self.workspace.worktree } else { &self.checkout }.clone(),
+            exam_dir: None,
             brief,
             prompts: Rc::new(Prompts::load(&[]).unwrap()),
             env: Vec::new(),

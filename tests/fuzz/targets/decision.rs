@@ -5,8 +5,17 @@ use glla::agent::{Decision, decide};
 use glla::event::Step;
 use serde_json::Value;
 
-const STEPS: [Step; 7] =
-    [Step::Direct, Step::Work, Step::Review, Step::Audit, Step::LookIn, Step::Draft, Step::FollowUp];
+const STEPS: [Step; 9] = [
+    Step::Direct,
+    Step::Work,
+    Step::Review,
+    Step::Audit,
+    Step::LookIn,
+    Step::Draft,
+    Step::FollowUp,
+    Step::Exam,
+    Step::ExamReview,
+];
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let reply = String::from_utf8_lossy(input);
@@ -14,7 +23,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     for step in STEPS {
         let decision = decide(step, &reply);
         // An envelope or a tagged block may wrap a decision, which the plain way does not read.
-        let is_wrapped = ["result", "response", "text", "structured_output", "</"].iter().any(|word| reply.contains(word));
+        let is_wrapped =
+            ["result", "response", "text", "structured_output", "</"].iter().any(|word| reply.contains(word));
         if is_one_object {
             let dressed = format!("First {{\"decision\":\"approve\"}}, but \"now:\n```json\n{reply}\n```\n");
             if decision.is_ok() {
@@ -23,14 +33,20 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         }
         let Ok(decision) = decision else { continue };
         let followed = decide(step, &format!("{reply} Or not."));
-        assert!(!matches!(followed, Ok(Decision::Approve { .. } | Decision::Done(_))), "a yes that is not last counted");
+        assert!(
+            !matches!(followed, Ok(Decision::Approve { .. } | Decision::Done(_))),
+            "a yes that is not last counted"
+        );
         match &decision {
             Decision::Approve { .. } => {
                 assert!(matches!(step, Step::Direct | Step::Review | Step::Audit), "the wrong role approved");
                 assert!(is_wrapped || ends_with(&reply, "approve"), "an approval that was not given");
             }
             Decision::Done(_) => {
-                assert!(step == Step::Work && (is_wrapped || ends_with(&reply, "done")), "a claim that was not made")
+                assert!(
+                    step == Step::Work && (is_wrapped || ends_with(&reply, "done")),
+                    "a claim that was not made"
+                )
             }
             Decision::Reject { objections } => assert!(!objections.is_empty(), "a rejection with no reason"),
             Decision::Wait { pids } => assert!(!pids.is_empty() && !pids.contains(&0), "a wait for nothing"),

@@ -278,7 +278,7 @@ impl World {
     }
 
     fn decide(&mut self, step: Step, rng: &mut Rng) -> Result<Decision, String> {
-        let approve = || Decision::Approve { reason: String::new(), evidence: Vec::new() };
+        let approve = || Decision::Approve { reason: String::new(), evidence: Vec::new(), notes: Vec::new() };
         let direct = || Decision::Direct { instruction: "Do it.".to_owned() };
         let roll = if self.is_kind { 19 } else { rng.u32(..20) };
         if step == Step::Work {
@@ -286,9 +286,12 @@ impl World {
             self.has_job |= !self.is_kind && rng.u32(..5) == 0;
         }
         let decision = match (step, roll) {
-            (_, 0) => {
-                Decision::Blocked { reason: "Which?".to_owned(), options: Vec::new(), recommended: None }
-            }
+            (_, 0) => Decision::Blocked {
+                reason: "Which?".to_owned(),
+                options: Vec::new(),
+                recommended: None,
+                may_change: Vec::new(),
+            },
             (_, 1..=3) => return Err("no decision".to_owned()),
             (Step::Work, 4..=6) => Decision::Continue(Report::default()),
             (Step::Work, 7..=8) => Decision::Wait { pids: vec![7] },
