@@ -12,6 +12,7 @@ interface Guard {
   role: string;
   worktree: string;
   protected: string[];
+  lifted?: string[];
   inherited: string[];
   may_change: string[];
   commands: string[];
@@ -86,16 +87,17 @@ function pathRefusal(guard: Guard, path: string): string | undefined {
   const names = [relative(guard.worktree, path), relative(root, path), relative(root, target)].filter(
     (name) => name !== ".." && !name.startsWith("../"),
   );
+  const isLifted = (name: string): boolean => guard.lifted?.includes(name) ?? false;
   const own =
-    names.find((name) => matches(guard.protected, name)) ??
+    names.find((name) => matches(guard.protected, name) && !isLifted(name)) ??
     // A protected file, the plan above all, may itself be a link to this one.
-    guard.protected.find((glob) => real(join(root, glob)) === target);
+    guard.protected.find((glob) => real(join(root, glob)) === target && !isLifted(glob));
   const inherited = names.find((name) => matches(guard.inherited, name) && !matches(guard.may_change, name));
   if (own === undefined && inherited === undefined) return undefined;
   return (
     `${own ?? inherited} is protected${own === undefined ? " by a goal that is done" : ""}, so a change to it ` +
     "cannot be signed off, however it is made. Report progress in your decision. If the goal cannot be met " +
-    "without this change, decide `blocked` and say why."
+    "without this change, decide `blocked`, say why, and name the file in `may_change`."
   );
 }
 

@@ -49,6 +49,8 @@ pub struct Turn {
 pub struct Guard {
     /// Globs: the plan's and this goal's, the plan file, `.glla`.
     pub protected: Vec<String>,
+    /// The files that `protected` does not bind, each by its very name.
+    pub lifted: Vec<String>,
     /// The globs of done goals.
     pub inherited: Vec<String>,
     /// Lifts `inherited` only.

@@ -1,6 +1,7 @@
 //! Which commands a goal must pass, and what came of one.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +10,7 @@ use crate::event::Event;
 use crate::id::GoalId;
 use crate::plan::{Goal, Terms};
 use crate::process::Exit;
+use crate::test_results::TestResults;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Check {
@@ -30,6 +32,7 @@ pub enum Source {
     Recheck(GoalId),
     Measure,
     Receipt,
+    Exam,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -42,6 +45,12 @@ pub struct CheckResult {
     /// The tracked files that differed from the commit once it had run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<String>,
+    /// Of a `verify` or an exam whose test runner found no test, or skipped them all.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ran_no_test: bool,
+    /// `None` if no runner was recognised. There may be thousands, so they are not stored with the rest.
+    #[serde(skip)]
+    pub tests: Option<Arc<TestResults>>,
 }
 
 /// Whether this goal's commands have opted out of the review checkout.
@@ -83,6 +92,11 @@ impl Check {
 }
 
 impl Source {
+    /// Whether it stands for a goal, and so must run a test if it runs a test runner at all.
+    pub fn proves_goal(&self) -> bool {
+        matches!(self, Self::Verify | Self::VerifyOnce | Self::Recheck(_) | Self::Exam)
+    }
+
     pub fn label(&self) -> String {
         match self {
             Self::Setup => "setup".to_owned(),
@@ -92,17 +106,32 @@ impl Source {
             Self::Recheck(id) => format!("recheck of {id}"),
             Self::Measure => "measure".to_owned(),
             Self::Receipt => "receipt".to_owned(),
+            Self::Exam => "exam".to_owned(),
         }
     }
 }
 
 impl CheckResult {
+    pub fn new(check: &Check, exit: Exit, output: String) -> Self {
+        let (command, source) = (check.command.clone(), check.source.clone());
+        Self { command, source, exit, output, changed: Vec::new(), ran_no_test: false, tests: None }
+    }
+
     pub fn passed(&self) -> bool {
-        self.exit.success()
+        self.exit.success() && !self.ran_no_test
+    }
+
+    /// How it ended, in words.
+    pub fn ending(&self) -> String {
+        if self.exit.success() && self.ran_no_test {
+            format!("{}, but no test ran", self.exit)
+        } else {
+            self.exit.to_string()
+        }
     }
 
     pub fn event(&self, at_base: bool, took: Duration) -> Event {
-        let (command, exit) = (self.command.clone(), self.exit.to_string());
+        let (command, exit) = (self.command.clone(), self.ending());
         Event::CheckRan { command, exit, passed: self.passed(), at_base, seconds: took.as_secs_f64() }
     }
 
@@ -113,6 +142,6 @@ impl CheckResult {
 
     /// One line that says which command failed, and how.
     pub fn failure(&self) -> String {
-        format!("`{}` failed ({}; {})", self.command, self.source.label(), self.exit)
+        format!("`{}` failed ({}; {})", self.command, self.source.label(), self.ending())
     }
 }

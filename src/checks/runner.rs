@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -15,11 +16,13 @@ use super::installed::Installed;
 use super::setup::{self, Setup};
 use super::{cargo, python, shell};
 use crate::error::{Context, Result};
+use crate::file::Scratch;
 use crate::id::CommitId;
 use crate::plan::{Globs, Plan};
 use crate::process::{self, Finished, Launch};
 use crate::repo::{Checkout, How, Keep, Repo};
 use crate::secrets::Secrets;
+use crate::test_results::{Collector, TestResults};
 use crate::text;
 
 const SHOWN_START: usize = 1500;
@@ -171,10 +174,10 @@ impl<'a> CheckRunner<'a> {
         let folder = if check.in_worktree { self.options.repo.root() } else { self.checkout.path() };
         signal(CheckSignal::Started(check));
         let launch = if check.source == Source::Measure { shell::measure } else { shell::strict };
-        let mut finished = self.start(check, launch(&check.command, folder)).await?;
+        let (mut finished, mut tests) = self.start(check, launch(&check.command, folder)).await?;
         let mut changed = self.undo_changes(check)?;
         if finished.exit == shell::ENDLESS_INPUT {
-            finished = self.start(check, shell::without_pipefail(&check.command, folder)).await?;
+            (finished, tests) = self.start(check, shell::without_pipefail(&check.command, folder)).await?;
             if check.source != Source::Measure {
                 finished.output.insert_str(0, RAN_AGAIN);
             }
@@ -182,13 +185,12 @@ impl<'a> CheckRunner<'a> {
         }
         let output = self.options.secrets.mask(&text::printable(&finished.output));
         let result = CheckResult {
-            command: check.command.clone(),
-            source: check.source.clone(),
-            exit: finished.exit,
-            output: trimmed(output.trim_end()),
             changed,
+            ran_no_test: check.source.proves_goal() && tests.as_ref().is_some_and(|tests| !tests.ran()),
+            tests: tests.map(Arc::new),
+            ..CheckResult::new(check, finished.exit, trimmed(output.trim_end()))
         };
-        tracing::debug!(command = check.command, exit = %result.exit, changed = ?result.changed, "a check ran");
+        tracing::debug!(source = ?check.source, exit = %result.exit, changed = ?result.changed, "a check ran");
         signal(CheckSignal::Finished(&result, finished.duration));
         Ok(CheckRun { result, output, stdout: self.options.secrets.mask(&finished.stdout) })
     }
@@ -211,16 +213,33 @@ impl<'a> CheckRunner<'a> {
         Ok(dirty.map(|file| file.path).filter(|path| !(self.options.is_paperwork)(path)).collect())
     }
 
-    async fn start(&self, check: &Check, mut launch: Launch) -> Result<Finished> {
+    async fn start(&self, check: &Check, mut launch: Launch) -> Result<(Finished, Option<TestResults>)> {
         if !check.in_worktree {
             (launch.env, launch.unset) = self.environment();
         }
         let (mark, value) = &self.options.owner;
         // With `CI`, test runners neither reuse a server that is already up nor write new snapshots.
         let launch = launch.env(mark, value).env("CI", "true").env("GLLA_ROLE", "check");
-        let launch = launch.env("GLLA_WORKTREE", self.options.repo.root());
+        let mut launch = launch.env("GLLA_WORKTREE", self.options.repo.root());
         let Observer { stop, signal } = &self.options.observer;
-        process::run(&launch, check.timeout, stop, &mut |text| signal(CheckSignal::Output(text))).await
+        if !check.source.proves_goal() && check.source != Source::Plan {
+            let finished =
+                process::run(&launch, check.timeout, stop, &mut |text| signal(CheckSignal::Output(text)))
+                    .await?;
+            return Ok((finished, None));
+        }
+        let scratch = Scratch::new().cannot("make a temporary folder")?;
+        let mut collector =
+            Collector::new(&scratch.path(), &launch.cwd).cannot("make a folder for test results")?;
+        let variables = collector.environment(|name| launch.variable(name));
+        launch.env.extend(variables);
+        shell::merge_streams(&mut launch);
+        let mut on_output = |text: &str| {
+            collector.feed(text.as_bytes());
+            signal(CheckSignal::Output(text));
+        };
+        let finished = process::run(&launch, check.timeout, stop, &mut on_output).await?;
+        Ok((finished, collector.finish()))
     }
 
     /// Makes the files the commit's, but for `installed`, the plan's `keep` and Cargo's dependencies, whose folders it returns.

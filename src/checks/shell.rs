@@ -3,6 +3,7 @@
 //! `pipefail` keeps `cargo test | tee log` honest, but it breaks `cmd | grep -q x`: grep leaves at the first match, `cmd`
 //! dies of the closed pipe, and the pipeline fails, or under `!` passes. So each such reader is made to take all of its input.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -42,6 +43,13 @@ pub fn measure(command: &str, folder: &Path) -> Launch {
 /// A command as a person's own shell would judge it, for one that ended with `ENDLESS_INPUT`.
 pub fn without_pipefail(command: &str, folder: &Path) -> Launch {
     Launch::new("bash", folder).args(["-e", "-c", "--", command])
+}
+
+/// Some runners name a program on one stream and its tests on the other, so the order of the two must be kept.
+pub fn merge_streams(launch: &mut Launch) {
+    if let Some(script) = launch.args.last_mut() {
+        *script = [OsStr::new("exec 2>&1; "), script].join(OsStr::new(""));
+    }
 }
 
 fn script(command: &str) -> String {

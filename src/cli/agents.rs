@@ -12,7 +12,7 @@ use super::{Context, output};
 use crate::api;
 use crate::error::{Context as _, Error, Result};
 use crate::event::{Activity, Live, Role, SCHEMA};
-use crate::project::{Ledger, Project};
+use crate::project::{ExamStore, Ledger, Project};
 use crate::run::Memory;
 use crate::view::style::{self, FAINT, LIVE, NOTABLE, paint};
 use crate::{agent, text};
@@ -71,7 +71,7 @@ fn agents(project: &Project, live: Option<&Live>) -> Result<Vec<Agent>> {
         let mut chain = memory.chain(&settings, role).into_iter().map(|spec| spec.label());
         let first = chain.next();
         let state = live.and_then(|live| live.agents.iter().find(|agent| agent.role == role));
-        let transcript = Some(agent::transcript(&project.state_dir, role)).filter(|path| path.exists());
+        let transcript = transcript(project, role).ok().filter(|path| path.exists());
         let written = || Timestamp::try_from(transcript.as_ref()?.metadata().ok()?.modified().ok()?).ok();
         Agent {
             role,
@@ -83,6 +83,11 @@ fn agents(project: &Project, live: Option<&Live>) -> Result<Vec<Agent>> {
         }
     };
     Ok(Role::ALL.map(describe).into())
+}
+
+fn transcript(project: &Project, role: Role) -> Result<PathBuf> {
+    let folder = if role == Role::Examiner { ExamStore::folder(project)? } else { project.state_dir.clone() };
+    Ok(agent::transcript(&folder, role))
 }
 
 fn tree(live: Option<&Live>, agents: &[Agent]) -> String {
@@ -122,7 +127,10 @@ fn tree(live: Option<&Live>, agents: &[Agent]) -> String {
 }
 
 fn tail(context: &Context, role: Role, count: usize) -> Result<()> {
-    let path = agent::transcript(&context.project()?.state_dir, role);
+    if role == Role::Examiner {
+        context.session()?.refuse_agents()?;
+    }
+    let path = transcript(context.project()?, role)?;
     if !path.exists() {
         return Err(Error::refused(format!("the {role} has no transcript here"))
             .hint("it gets one with its first turn"));

@@ -11,7 +11,7 @@ use crate::project::{Ledger, State};
 use crate::text;
 use crate::view::style::{NOTABLE, paint};
 
-const WORKING_ROLES: [Role; 3] = [Role::Worker, Role::Supervisor, Role::Auditor];
+const WORKING_ROLES: [Role; 4] = [Role::Worker, Role::Supervisor, Role::Auditor, Role::Examiner];
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:

@@ -1,10 +1,12 @@
 //! `glla show`.
 
+use std::io::{IsTerminal, Write, stdout};
+
 use serde_json::json;
 
 use super::{Context, output};
 use crate::api::GoalRecord;
-use crate::error::Result;
+use crate::error::{Context as _, Error, Result};
 use crate::event::SCHEMA;
 use crate::history::Standing;
 use crate::project::Project;
@@ -15,19 +17,27 @@ use crate::{text, view};
 const DIFF_BYTES: usize = 4 << 20;
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  glla show csv-export\n  glla show 2 --no-diff")]
+#[command(
+    after_help = "Examples:\n  glla show csv-export\n  glla show 2 --no-diff\n  glla show csv-export --exam | git apply"
+)]
 pub struct Args {
     /// An id, a position, or a title or unique part of one
     goal: String,
     /// Leave the diff out
     #[arg(long)]
     no_diff: bool,
+    /// Print only the goal's exam, as a patch for `git apply`
+    #[arg(long)]
+    exam: bool,
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     let (project, survey) = (context.project()?, context.survey()?);
     let all = context.records(&survey)?;
     let mut record = GoalRecord::pick(&all, &survey, &args.goal)?.clone();
+    if args.exam {
+        return exam(context, &record);
+    }
     let attempt = rolled_back_work(project, &record)?;
     if let Some((_, commit)) = &attempt {
         record.head = Some(commit.as_str().into());
@@ -41,6 +51,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
             "head": record.head, "attempt": attempt, "recap": record.recap, "effort": record.effort,
             "contract": record.entry.as_ref().map(|entry| &entry.goal.contract.text),
             "evidence": record.markdown,
+            "rests_on": record.evidence.as_ref().and_then(|evidence| evidence.rests_on.as_ref()),
             "diff": diff,
         }));
         return Ok(());
@@ -63,6 +74,27 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     }
     parts.retain(|part| !part.is_empty());
     output::result(&parts.join("\n\n"));
+    Ok(())
+}
+
+fn exam(context: &Context, record: &GoalRecord) -> Result<()> {
+    let Some(exam) = record.evidence.as_ref().and_then(|evidence| evidence.exam.as_ref()) else {
+        let why = if record.outcome.is_some() {
+            "was closed without one"
+        } else {
+            "is open, and an exam stays hidden until the sign-off"
+        };
+        return Err(Error::refused(format!("there is no exam to show: goal `{}` {why}", record.id)));
+    };
+    if context.json {
+        output::json(
+            &json!({"schema": SCHEMA, "id": record.id, "command": exam.command, "patch": exam.patch()}),
+        );
+    } else if stdout().is_terminal() {
+        output::result(text::printable(&exam.patch()).trim_end());
+    } else {
+        stdout().write_all(exam.patch().as_bytes()).cannot("print the patch")?;
+    }
     Ok(())
 }
 

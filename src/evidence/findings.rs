@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
+use super::{ExamState, TestFindings};
 use crate::checks::{CheckResult, Source};
 use crate::event::{Effort, GateStep, Role, Verdict};
 use crate::text;
@@ -17,9 +18,16 @@ pub struct Findings {
     pub changed_while_queued: Vec<String>,
     /// The commands' results for the latest claim.
     pub checks: Vec<CheckResult>,
+    pub tests: TestFindings,
+    /// `None` until the examiner has been asked.
+    pub exam_state: Option<ExamState>,
     /// The reviewers' verdicts on the latest claim.
     pub rulings: Vec<Ruling>,
     pub receipts: Vec<Receipt>,
+    /// The lesser faults that the auditor saw.
+    pub notes: Vec<String>,
+    /// Why a loop's kept changes have no verdict.
+    pub unaudited: Option<String>,
     pub refusals: Vec<Refusal>,
     pub worker_model: Option<String>,
     pub effort: Effort,
@@ -80,6 +88,8 @@ impl Findings {
         self.checks.clear();
         self.rulings.clear();
         self.receipts.clear();
+        self.notes.clear();
+        self.tests = TestFindings::default();
     }
 
     pub fn at_base(&self, command: &str) -> Option<&CheckResult> {

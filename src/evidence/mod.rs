@@ -1,14 +1,18 @@
 //! What a goal's ending rests on: one type, committed as JSON, and written out as Markdown for people.
 
+mod exam;
 mod findings;
 pub mod release_0_1;
 mod sections;
 mod summary;
+mod test_findings;
 
+pub use exam::{Exam, ExamFile, ExamState};
 pub use findings::{Findings, Reading, Receipt, Refusal, Ruling};
 pub use sections::{Block, CAVEATS, CONTRACT, READINGS, RECAP, RECORD, Section};
 use serde::{Deserialize, Serialize};
 pub use summary::Ending;
+pub use test_findings::{Names, TestFindings};
 
 use crate::error::{Context, Result};
 use crate::event::{Outcome, Recap};
@@ -28,6 +32,8 @@ pub struct Evidence {
     /// `None`, like the recap, while the goal is live.
     pub outcome: Option<Outcome>,
     pub recap: Option<Recap>,
+    /// What the tick rests on, in one line.
+    pub rests_on: Option<String>,
     /// What a reader must know before trusting the tick.
     pub caveats: Vec<String>,
     pub contract: Contract,
@@ -35,6 +41,7 @@ pub struct Evidence {
     pub base: Option<CommitId>,
     pub head: Option<CommitId>,
     pub review: Option<String>,
+    pub exam: Option<Exam>,
     #[serde(flatten)]
     pub findings: Findings,
     /// Release 0.1 wrote only Markdown, which is shown as it stands.
@@ -59,7 +66,7 @@ impl Evidence {
     }
 
     pub fn markdown(&self) -> String {
-        sections::markdown(&self.title, &self.sections())
+        sections::markdown(self)
     }
 
     /// What people are shown, in order.

@@ -56,9 +56,12 @@ impl Section {
     }
 }
 
-pub(super) fn markdown(title: &str, sections: &[Section]) -> String {
+pub(super) fn markdown(evidence: &Evidence) -> String {
+    let sections = evidence.sections();
+    let opening =
+        evidence.rests_on.iter().map(|line| format!("\n{}\n", plan::escape_up_to(line, LONGEST_LINE)));
     let body = sections.iter().map(|section| format!("\n## {}\n{}", section.heading, section.markdown()));
-    format!("# {}\n{}", plan::escape(title), body.collect::<String>())
+    format!("# {}\n{}", plan::escape(&evidence.title), opening.chain(body).collect::<String>())
 }
 
 pub(super) fn of(evidence: &Evidence) -> Vec<Section> {
@@ -69,8 +72,11 @@ pub(super) fn of(evidence: &Evidence) -> Vec<Section> {
         (CAVEATS, items(&evidence.caveats)),
         (CONTRACT, vec![Block::Code(evidence.contract.text.trim_end().to_owned())]),
         ("Checks", checks(findings)),
+        ("Tests", tests(findings)),
+        ("Exam", exam(evidence)),
         (READINGS, readings(findings)),
         (VERDICTS, verdicts(findings)),
+        ("The auditor's notes", items(&findings.notes)),
         ("Receipts", receipts(evidence)),
         (REFUSED, items(&findings.refusals)),
         ("Judgments", items(&findings.judgments)),
@@ -89,8 +95,8 @@ fn checks(findings: &Findings) -> Vec<Block> {
     let results = findings.checks.iter().filter(|result| result.source != Source::Measure);
     let rows = results.clone().map(|result| {
         let before = findings.at_base(&result.command);
-        let before = before.map_or_else(|| "not run".to_owned(), |before| before.exit.to_string());
-        [code(&result.command), result.source.label(), before, result.exit.to_string()]
+        let before = before.map_or_else(|| "not run".to_owned(), |before| before.ending());
+        [code(&result.command), result.source.label(), before, result.ending()]
     });
     let mut blocks = rows_under(["Command", "Kind", "At the base", "At the head"], rows);
     for result in results.filter(|result| !result.output.is_empty()) {
@@ -98,6 +104,33 @@ fn checks(findings: &Findings) -> Vec<Block> {
         blocks.push(Block::Code(result.output.clone()));
     }
     blocks
+}
+
+fn tests(findings: &Findings) -> Vec<Block> {
+    let mended = findings.tests.mended.lines("Went from failing to passing");
+    items(
+        mended
+            .into_iter()
+            .chain(findings.tests.new_failing_before.lines("New, and failing without the change")),
+    )
+}
+
+fn exam(evidence: &Evidence) -> Vec<Block> {
+    let Some(exam) = &evidence.exam else { return Vec::new() };
+    let files: Vec<String> = exam.files.iter().map(|file| code(&file.path)).collect();
+    let written = [
+        format!(
+            "Written by {}, and hidden from the worker. It failed at the base, and passes at the head.",
+            code(&exam.model)
+        ),
+        format!("Command: {}", code(&exam.command)),
+        format!(
+            "Files: {}. {} prints them as a patch.",
+            text::some_of(&files),
+            code(&format!("glla show {} --exam", evidence.goal))
+        ),
+    ];
+    items(written.into_iter().chain(exam.amendments.iter().map(|reason| format!("Amended: {reason}"))))
 }
 
 fn readings(findings: &Findings) -> Vec<Block> {

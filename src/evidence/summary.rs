@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::sections::code;
-use super::{Evidence, Findings, SCHEMA};
+use super::{Evidence, Exam, ExamState, Findings, SCHEMA};
 use crate::checks::{CheckResult, Source, runs_in_worktree};
-use crate::event::{Outcome, Recap, Role};
+use crate::event::{Outcome, Recap, Role, Verdict};
 use crate::id::CommitId;
 use crate::plan::{Goal, Kind, Terms};
 use crate::store::evidence_path;
@@ -32,6 +32,8 @@ pub struct Ending<'a> {
     pub user_commits: &'a [CommitId],
     /// The protected files that those commits changed.
     pub lifted: Vec<String>,
+    /// Only a sign-off may show it.
+    pub exam: Option<Exam>,
 }
 
 impl<'a> Ending<'a> {
@@ -49,6 +51,7 @@ impl<'a> Ending<'a> {
             attempt: None,
             user_commits: &[],
             lifted: Vec::new(),
+            exam: None,
         }
     }
 
@@ -70,6 +73,8 @@ impl<'a> Ending<'a> {
             outcome: self.outcome,
             recap: self.outcome.map(|outcome| self.recap(outcome)),
             caveats: if self.outcome == Some(Outcome::Done) { self.caveats() } else { Vec::new() },
+            rests_on: (self.outcome == Some(Outcome::Done)).then(|| self.rests_on()),
+            exam: self.exam.clone(),
             contract: self.goal.contract.clone(),
             criteria: self.goal.criteria.clone(),
             base: self.base.cloned(),
@@ -120,8 +125,78 @@ impl<'a> Ending<'a> {
         }
     }
 
+    fn rests_on(&self) -> String {
+        let (findings, tests) = (self.findings, &self.findings.tests);
+        let mut parts = Vec::from_iter(
+            self.objection().map(|objection| format!("The auditor objects: {}", text::head(objection, 600))),
+        );
+        if self.goal.kind == Kind::Loop {
+            parts.push(findings.progress());
+        }
+        let counted = [
+            (tests.mended.count, "test", "went from failing to passing", "went from failing to passing"),
+            (
+                tests.mended_commands.count,
+                "command",
+                "went from failing to passing",
+                "went from failing to passing",
+            ),
+            (
+                tests.new_failing_before.count,
+                "new test",
+                "fails without the change",
+                "fail without the change",
+            ),
+            (
+                tests.removed.count + tests.outdated.count,
+                "old test",
+                "was removed or changed",
+                "were removed or changed",
+            ),
+        ];
+        let has_proof = counted[..3].iter().any(|(count, ..)| *count > 0);
+        if !has_proof && self.goal.kind == Kind::Goal {
+            parts.push("no check is known to fail without the change".to_owned());
+        }
+        for (count, noun, one, many) in counted.into_iter().filter(|(count, ..)| *count > 0) {
+            parts.push(format!("{} {}", text::count(count, noun), if count == 1 { one } else { many }));
+        }
+        match &findings.exam_state {
+            Some(ExamState::Passed { tests: Some(count), .. }) => {
+                parts.push(format!("exam of {} passed", text::count(*count, "test")))
+            }
+            Some(ExamState::Passed { tests: None, .. }) => parts.push("exam passed".to_owned()),
+            _ if self.goal.kind == Kind::Loop => {}
+            Some(ExamState::Written { .. } | ExamState::Absent(_)) | None => parts.push("no exam".to_owned()),
+        }
+        if self.objection().is_none() {
+            parts
+                .push(if self.was_reviewed_by(Role::Auditor) { "audited" } else { "not audited" }.to_owned());
+        }
+        parts.join("; ")
+    }
+
+    /// Only a loop is signed off over one.
+    fn objection(&self) -> Option<&str> {
+        let against = self.findings.rulings.iter().find(|ruling| ruling.verdict != Verdict::Approved);
+        against.map(|ruling| ruling.detail.as_str())
+    }
+
+    fn was_reviewed_by(&self, role: Role) -> bool {
+        self.findings.rulings.iter().any(|ruling| ruling.role == role)
+    }
+
     fn caveats(&self) -> Vec<String> {
-        let mut caveats = self.missing_judges();
+        let mut caveats =
+            Vec::from_iter(self.objection().map(|objection| format!("The auditor objects: {objection}")));
+        caveats.extend(self.findings.tests.warnings());
+        caveats.extend(self.missing_judges());
+        if let Some(exam) = self.exam.as_ref().filter(|exam| !exam.amendments.is_empty()) {
+            caveats.push(format!(
+                "The exam was changed after it had failed ({}).",
+                text::count(exam.amendments.len(), "amendment")
+            ));
+        }
         for command in self.findings.already_passing() {
             caveats
                 .push(format!("{} already passed at the base, so it proves nothing alone.", code(&command)));
@@ -159,17 +234,26 @@ impl<'a> Ending<'a> {
 
     fn missing_judges(&self) -> Vec<String> {
         if self.goal.kind == Kind::Loop {
-            return vec![
-                "This is a loop. No reviewer saw it: the sign-off records its readings and claims no more."
-                    .into(),
-            ];
+            let audit = match &self.findings.unaudited {
+                _ if self.was_reviewed_by(Role::Auditor) => {
+                    "Its kept changes were audited once, at its end".to_owned()
+                }
+                Some(why) => format!("No reviewer saw it, since {why}"),
+                None => "No reviewer saw it".to_owned(),
+            };
+            return vec![format!(
+                "This is a loop. {audit}: the sign-off records its readings and claims no more."
+            )];
         }
         let mut caveats = Vec::new();
         if self.goal.verify.is_empty() {
             caveats.push("No command checks this goal itself: it has no `verify`.".to_owned());
         }
+        if let Some(ExamState::Absent(why)) = &self.findings.exam_state {
+            caveats.push(format!("It had no exam: {why}"));
+        }
         for role in [Role::Supervisor, Role::Auditor] {
-            if self.findings.rulings.iter().all(|ruling| ruling.role != role) {
+            if !self.was_reviewed_by(role) {
                 caveats.push(format!("No {role} reviewed it (`{role}: none`)."));
             }
         }

@@ -182,13 +182,8 @@ mod tests {
     use crate::process::Exit;
 
     fn result(command: &str, source: Source, code: i32, output: &str) -> CheckResult {
-        CheckResult {
-            command: command.into(),
-            source,
-            exit: Exit::Code(code),
-            output: output.into(),
-            changed: Vec::new(),
-        }
+        let check = Check { command: command.into(), source, in_worktree: false, timeout: None };
+        CheckResult::new(&check, Exit::Code(code), output.into())
     }
 
     #[test]

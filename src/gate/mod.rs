@@ -5,18 +5,22 @@
 
 pub mod baseline;
 mod claim;
+pub mod exam;
 pub mod gain;
 mod pitfalls;
 mod progress;
 mod protection;
 pub mod receipts;
 pub mod rerun;
+mod runners;
 pub mod steps;
+mod test_rules;
 
 pub use claim::{Claim, Requirements};
 pub use pitfalls::pitfalls;
 pub use progress::{Approval, Checkpoint, Pass, Progress};
 pub use protection::Protection;
+pub use runners::{Purpose, Runners};
 use steps::{auditor, checks, clean, idle, promise, protected, sign_off, supervisor};
 
 use crate::error::Result;

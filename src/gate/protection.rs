@@ -42,8 +42,10 @@ impl Protection {
     pub fn covers(&self, path: &str) -> bool {
         // A file or link in place of the folder would send the evidence elsewhere.
         let is_evidence = path == ".glla" || Path::new(path).starts_with(EVIDENCE_FOLDER);
+        // A glob in `may change` could empty the plan's own protection unnoticed, so only a file's very name lifts that.
+        let is_named = self.may_change.iter().any(|named| named == path);
         is_evidence
-            || self.own_globs.matches(path)
+            || (self.own_globs.matches(path) && !is_named)
             || (self.inherited_globs.matches(path) && !self.lifts(path))
     }
 
@@ -105,16 +107,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn may_change_lifts_only_what_done_goals_protect() {
+    fn may_change_lifts_a_done_goals_protection_by_glob_and_any_other_by_name() {
         let globs = |glob: &str| vec![glob.to_owned()];
-        let goal =
-            Goal { protect: globs("own"), may_change: vec!["own".into(), "old/a".into()], ..Goal::default() };
+        let goal = Goal {
+            protect: globs("own"),
+            may_change: vec!["own/*".into(), "own/named".into(), "old/a*".into()],
+            ..Goal::default()
+        };
         let terms = Terms { protect: globs("plan"), ..Terms::default() };
         let protection = Protection::new(&goal, &terms, &[Goal { protect: globs("old"), ..Goal::default() }]);
-        for path in ["own", "plan/a", "old/b", ".glla", ".glla/evidence/a.json"] {
+        for path in ["own/a", "plan/a", "old/b", ".glla", ".glla/evidence/a.json"] {
             assert!(protection.covers(path), "{path}");
         }
-        for path in ["old/a", "owner", "src/plan"] {
+        for path in ["old/a", "own/named", "owner", "src/plan"] {
             assert!(!protection.covers(path), "{path}");
         }
     }

@@ -63,7 +63,7 @@ impl Rerun {
         match self.places.get(&key(check)).map(|place| &self.results[*place]) {
             Some((_, None)) => None,
             Some((result, Some(Violation::Failed))) => {
-                Some(format!("`{command}` fails at HEAD ({})", result.exit))
+                Some(format!("`{command}` fails at HEAD ({})", result.ending()))
             }
             Some((_, Some(violation))) => Some(format!("`{command}` {violation}")),
             None => Some(format!("`{command}` was not run, since the setup failed")),

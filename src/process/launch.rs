@@ -89,6 +89,15 @@ impl Launch {
         self
     }
 
+    /// The value that the program would find in this variable.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        match self.env.iter().rfind(|(set, _)| set == name) {
+            Some((_, value)) => Some(value.clone()),
+            None if self.unset.iter().any(|unset| unset == name) => None,
+            None => std::env::var_os(name),
+        }
+    }
+
     /// A bare program name is looked up on this process's `PATH`, since the child's may begin in the code under review.
     pub(super) fn command(&self) -> io::Result<Command> {
         let path = std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());

@@ -22,6 +22,8 @@ pub struct Board {
     pub terms: Option<String>,
     /// Whether the done goals must be rechecked once no goal is open.
     pub recheck_due: bool,
+    /// Whether the confirmed front matter says `checkout: worktree`.
+    pub runs_in_worktree: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -78,6 +80,7 @@ impl Board {
             changed_terms,
             terms: Some(ledger.terms_digest()),
             recheck_due: ledger.record.recheck_due,
+            runs_in_worktree: ledger.plan.terms.in_worktree,
         }
     }
 

@@ -2,9 +2,11 @@
 
 pub mod amend;
 pub mod base;
+pub mod base_tests;
 mod board;
 mod commit;
 pub mod confirm;
+mod exam_store;
 mod fingerprint;
 mod ledger;
 mod ledger_store;
@@ -24,6 +26,7 @@ mod worktree;
 mod writers;
 
 pub use board::{Board, Entry, State};
+pub use exam_store::{ExamStore, StoredExam};
 pub use fingerprint::{Trace, WorktreeFingerprint};
 pub use ledger::{Base, Closed, Closing, Ledger, Record};
 pub use location::Project;

@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 
 use super::commit::{self, NewCommit};
-use super::{Closed, Closing, Project, Stores};
+use super::{Closed, Closing, ExamStore, Project, Stores, base_tests};
 use crate::checks::{Check, Source};
 use crate::error::Result;
 use crate::event::{Event, Outcome};
-use crate::evidence::{Ending, Evidence, Findings};
+use crate::evidence::{Ending, Evidence, ExamState, Findings};
 use crate::gate::steps::sign_off;
 use crate::gate::{Approval, Claim};
 use crate::history::SignOff;
@@ -32,7 +32,10 @@ pub fn commit(
         let protection = requirements.protection();
         lifted.extend(changed.iter().filter(|path| protection.covers(path)).cloned());
     }
+    let is_examined = matches!(findings.exam_state, Some(ExamState::Passed { .. }));
+    let stored = if is_examined { ExamStore::of(&stores.project, goal, start)?.load() } else { None };
     let ending = Ending {
+        exam: stored.and_then(|stored| stored.exam.ok()),
         reason,
         base: Some(start),
         approved: Some((&reviewed.head, &reviewed.review)),
@@ -91,7 +94,10 @@ pub(super) fn evidence(stores: &Stores, ending: &Ending) -> Evidence {
     stores.secrets.get().mask_data(&ending.evidence())
 }
 
+/// Tells of an ending, and drops what was kept only for the goal's gate.
 pub(super) fn announce(stores: &Stores, evidence: &Evidence) {
+    ExamStore::forget(&stores.project, &evidence.goal);
+    base_tests::forget(&stores.project, &evidence.goal);
     if let (Some(outcome), Some(recap)) = (evidence.outcome, evidence.recap.clone()) {
         let ended =
             Event::Ended { title: evidence.title.clone(), outcome, recap, effort: evidence.findings.effort };

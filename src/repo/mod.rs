@@ -10,6 +10,7 @@ mod git;
 mod history;
 mod ignore;
 mod objects;
+mod overlay;
 mod paths;
 mod patience;
 mod references;

@@ -7,8 +7,8 @@ use super::request::Answer;
 use crate::agent::{Decision, Failure};
 use crate::config::AgentSpec;
 use crate::error::Error;
-use crate::event::Step;
-use crate::evidence::Receipt;
+use crate::event::{Event, Step, Usage};
+use crate::evidence::{ExamState, Receipt};
 use crate::gate::baseline::Baseline;
 use crate::gate::steps::checks::Checked;
 use crate::gate::{Inspected, Pass, Policy};
@@ -18,6 +18,7 @@ use crate::process::Process;
 use crate::project::WorktreeFingerprint;
 use crate::project::base::Based;
 use crate::project::rollback::Close;
+use crate::text;
 
 /// One job runs in each lane at most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,9 +61,11 @@ pub enum Task {
     /// Makes a loop's iteration its new base.
     Keep,
     Discard,
+    /// `auditors` are tried in turn on the kept changes, or say why there are none.
     EndLoop {
         reason: String,
         consent: bool,
+        auditors: Result<Vec<AgentSpec>, String>,
     },
     /// Runs every done goal's commands at HEAD.
     Recheck,
@@ -112,7 +115,12 @@ pub enum Done {
     /// The goal cannot start, or go on, until a person has acted.
     Obstructed(Error),
     /// Here and below, a fingerprint is given if commands ran in the worktree, and may have changed it.
-    Baseline(Baseline, Option<WorktreeFingerprint>),
+    Baseline {
+        baseline: Baseline,
+        fingerprint: Option<WorktreeFingerprint>,
+        /// Of an exam that was written earlier.
+        exam: Option<ExamState>,
+    },
     Replied(Replied),
     Failed(Failure),
     Settled(Settled),
@@ -122,6 +130,8 @@ pub enum Done {
         checked: Checked,
         fingerprint: Option<WorktreeFingerprint>,
         has_changed_a_file: bool,
+        /// `None` also for an exam that has been lost, and must be written again.
+        exam: Option<ExamState>,
     },
     /// Why what was reviewed is no longer what is there.
     NotSigned(String),
@@ -159,8 +169,39 @@ pub struct Replied {
 }
 
 impl Task {
+    /// A review of work that is over gets a goal's budget for itself.
+    pub fn has_own_budget(&self) -> bool {
+        matches!(self, Self::FollowUp { .. } | Self::EndLoop { auditors: Ok(_), .. })
+    }
+
     /// Whether an agent, or a job that the worker waits for, is using up the budget.
     pub fn spends(&self) -> bool {
-        matches!(self, Self::Turn { .. } | Self::Await(_) | Self::FollowUp { .. })
+        matches!(self, Self::Turn { .. } | Self::Await(_)) || self.has_own_budget()
+    }
+}
+
+impl Replied {
+    /// The end of its turn, as the journal keeps it. That holds nothing of an exam.
+    pub fn event(&self, step: Step, usage: Usage) -> Event {
+        let (decision, summary) = match &self.decision {
+            Ok(Decision::Direct { instruction }) => ("direct", instruction.clone()),
+            Ok(Decision::Approve { reason, .. }) => ("approve", reason.clone()),
+            Ok(Decision::Reject { objections }) => ("reject", objections.join("; ")),
+            Ok(Decision::Impossible { reason, .. }) => ("impossible", reason.clone()),
+            Ok(Decision::Blocked { reason, .. }) => ("blocked", reason.clone()),
+            Ok(Decision::Done(report)) => ("done", report.summary.clone().unwrap_or_default()),
+            Ok(Decision::Continue(report)) => ("continue", report.summary.clone().unwrap_or_default()),
+            Ok(Decision::Wait { .. }) => ("wait", String::new()),
+            Ok(Decision::Exam { .. }) => ("exam", String::new()),
+            Ok(Decision::NoExam { reason }) => ("none", reason.clone()),
+            Ok(Decision::Uphold { .. }) => ("uphold", String::new()),
+            Ok(Decision::Amend { .. }) => ("amend", String::new()),
+            Err(_) if step == Step::Work => ("done", String::new()),
+            Ok(Decision::Ask { .. } | Decision::Propose { .. } | Decision::Findings { .. }) | Err(_) => {
+                ("none", String::new())
+            }
+        };
+        let (model, summary) = (self.model.clone(), text::one_line(&summary, 300));
+        Event::TurnEnded { role: step.role(), step, model, decision: decision.to_owned(), summary, usage }
     }
 }

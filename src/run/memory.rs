@@ -63,10 +63,15 @@ pub struct Attempt {
     /// The states of the files that the worker's turns have ended on.
     pub seen: Vec<String>,
     pub findings: Findings,
-    /// The terms under which the baseline was taken.
+    /// The terms under which the baseline was taken, and its commit. A loop's base moves on from there.
     pub baseline_terms: Option<String>,
+    pub baseline_commit: Option<CommitId>,
     /// How far the latest claim has come; `None` until it has been inspected.
     pub gate: Option<Progress>,
+    /// Whether the claim has failed the exam, and the examiner has yet to say why.
+    pub has_failed_exam: bool,
+    /// Those of this goal's earlier audits.
+    pub objections: Vec<String>,
     pub instruction: Option<String>,
     pub feedback: Option<String>,
     pub claim: Option<String>,
@@ -131,6 +136,8 @@ pub struct Block {
     pub reason: String,
     pub options: Vec<String>,
     pub recommended: Option<String>,
+    /// The paths that the worker asks to change. The first option allows it.
+    pub may_change: Vec<String>,
     /// The contract that it was blocked under. Confirming another one lifts the block.
     pub contract: Option<ContractHash>,
     /// Whether its work is to be rolled back, so that the queue can go on.
@@ -208,11 +215,22 @@ impl Memory {
     }
 }
 
+impl Block {
+    /// Whether this answer is a yes to the worker's wish to change some paths.
+    pub fn is_allowed_by(&self, answer: &str) -> bool {
+        let word = answer.trim().trim_end_matches(['.', '!']).to_lowercase();
+        let is_yes = ["y", "yes", "ok"].contains(&word.as_str())
+            || self.options.first().is_some_and(|yes| yes == answer);
+        is_yes && !self.may_change.is_empty()
+    }
+}
+
 impl Attempt {
     /// Takes the claim through the gate from its first step.
     pub fn enter_gate(&mut self) {
         self.phase = Phase::Gate;
         self.gate = None;
+        self.has_failed_exam = false;
     }
 
     /// The commit that is being judged, or else the base.

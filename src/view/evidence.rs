@@ -2,6 +2,7 @@
 
 use super::style::{self, STRONG, paint};
 use crate::evidence::{Block, Evidence};
+use crate::text;
 
 pub fn text(evidence: &Evidence) -> String {
     let sections = evidence.sections().into_iter().map(|section| {
@@ -16,5 +17,6 @@ pub fn text(evidence: &Evidence) -> String {
         }
         lines.join("\n")
     });
-    sections.collect::<Vec<_>>().join("\n\n")
+    let opening = evidence.rests_on.iter().map(|line| text::printable(line));
+    opening.chain(sections).collect::<Vec<_>>().join("\n\n")
 }

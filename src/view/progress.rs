@@ -152,6 +152,9 @@ fn decided(decision: &str) -> String {
         "reject" => "rejects",
         "impossible" => "rules it impossible",
         "blocked" => "needs a person",
+        "exam" => "has written the exam",
+        "uphold" => "upholds the failure",
+        "amend" => "amends the exam",
         "none" => "ended its turn",
         other => return text::one_line(other, 40),
     };

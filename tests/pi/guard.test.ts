@@ -149,9 +149,11 @@ test("every spelling of a protected path is the same path", async (t) => {
   assert.deepEqual(fs.readdirSync(inside("golden")), ["a"]);
 });
 
-test("`may change` lifts only a done goal's protection, and only while it is in force", async (t) => {
+test("`may change` lifts what a done goal protects and the files that it names, while it is in force", async (t) => {
   const pi = await start(t, { protected: ["own"], inherited: ["old"], may_change: ["own", "old/a"] });
   assert.deepEqual(await pi.stopped(["own", "old/a", "old/b"]), ["own", "old/b"]);
+  pi.guard({ protected: ["own", "plan"], lifted: ["own", "plan/a"] });
+  assert.deepEqual(await pi.stopped(["own", "plan/a", "plan/b"]), ["plan/b"]);
   pi.guard({ inherited: ["old"] });
   assert.deepEqual(await pi.stopped(["own", "old/a"]), ["old/a"]);
 });

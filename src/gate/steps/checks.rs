@@ -1,16 +1,22 @@
-//! The plan's commands pass on the commit, and rewrite nothing that they are judged by.
+//! The plan's commands pass on the commit and rewrite nothing that they are judged by, its tests hold, and so does the exam.
 
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::checks::{Check, CheckResult, CheckRun, CheckRunner, Source, reading, runs_in_worktree};
 use crate::error::{ErrorKind, Result};
 use crate::event::GateStep;
-use crate::evidence::Findings;
+use crate::evidence::{Exam, TestFindings};
 use crate::gate::receipts::Witness;
+use crate::gate::test_rules::{self, Changes, Passed};
 use crate::gate::{Checkpoint, Judge, Pass, Policy, Protection, Requirements, Step};
+use crate::gate::{Purpose, Runners, exam};
+use crate::id::CommitId;
 use crate::process::Exit;
+use crate::repo::Repo;
 use crate::store::private;
+use crate::test_results::TestResults;
 use crate::text;
 
 pub const STEP: Step = Step {
@@ -25,10 +31,30 @@ const ROUTINE_OUTPUT: usize = 300;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Checked {
     pub results: Vec<CheckResult>,
-    /// Or why the claim is refused.
-    pub verdict: Result<Pass, String>,
+    pub tests: TestFindings,
+    pub verdict: Verdict,
     /// What a loop's measure read, or why it is broken.
     pub reading: Option<Result<f64, String>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Verdict {
+    Passed(Pass),
+    Refused(String),
+    /// The examiner is to say whether the claim or the exam is wrong.
+    FailedExam,
+}
+
+/// What the step is given.
+pub struct Facts<'a> {
+    pub repo: &'a Repo,
+    pub requirements: &'a Requirements,
+    pub checkpoint: &'a Checkpoint,
+    /// The commit at which the baseline was taken.
+    pub base: &'a CommitId,
+    pub baseline: &'a [CheckResult],
+    pub user_commits: &'a [CommitId],
+    pub state_dir: &'a Path,
 }
 
 #[derive(Debug, PartialEq)]
@@ -54,62 +80,100 @@ pub fn judge(result: &CheckResult, in_worktree: bool, protection: &Protection) -
     }
 }
 
-/// Runs a claim's commands up to the first violation. Also returns their output, for the auditor's receipts.
-pub async fn run(
-    runner: &CheckRunner<'_>,
-    requirements: &Requirements,
-    checkpoint: &Checkpoint,
-    findings: &Findings,
-    state_dir: &Path,
-) -> Result<(Checked, Vec<Witness>)> {
+/// Runs a claim's commands up to the first violation, then the rules on its tests. Also returns the commands' output,
+/// for the auditor's receipts.
+pub async fn run(runners: Runners<'_, '_>, facts: &Facts<'_>) -> Result<(Checked, Vec<Witness>)> {
+    let Facts { requirements, checkpoint, base, .. } = facts;
     let protection = requirements.protection();
     let checks: Vec<Check> = requirements.checks().into_iter().chain(requirements.measure()).collect();
-    let needs_setup = !runs_in_worktree(&requirements.goal, &requirements.plan.terms)
-        || checks.iter().any(|check| !check.in_worktree);
-    let mut checked =
-        Checked { results: Vec::new(), verdict: Ok(Pass::new(&STEP, checkpoint)), reading: None };
-    let prepared = if needs_setup { runner.prepare().await } else { runner.check_out().map(|()| Vec::new()) };
-    match prepared {
-        Ok(results) => checked.results = results,
-        Err(error) if error.kind == ErrorKind::Refused => checked.verdict = Err(error.to_string()),
-        Err(error) => return Err(error),
-    }
-    for result in &checked.results {
-        if let Some(violation) = judge(result, false, &protection) {
-            checked.verdict = Err(explain(runner, result, &violation, false)?);
-        }
-    }
+    let verdict = Verdict::Passed(Pass::new(&STEP, checkpoint));
+    let mut checked = Checked { results: Vec::new(), tests: TestFindings::default(), verdict, reading: None };
     let mut witnesses = Vec::new();
-    for check in &checks {
-        if checked.verdict.is_err() || runner.is_stopped() {
-            break;
+    let runner = runners(&checkpoint.head, Purpose::Claim)?;
+    let mut refusal = run_commands(&runner, facts, &checks, &mut checked, &mut witnesses).await?;
+    if refusal.is_none() && !runner.is_stopped() {
+        let changes = Changes::between(facts.repo, base, &checkpoint.head, facts.user_commits, &protection)?;
+        let (results, baseline) = (&checked.results, facts.baseline);
+        let passed =
+            Passed { base, checks: &checks, results, baseline, changes: &changes, protection: &protection };
+        match test_rules::apply(runners, &passed).await? {
+            Ok(tests) => checked.tests = tests,
+            Err(reason) => refusal = Some(reason),
         }
-        let remembered =
-            (check.source == Source::VerifyOnce).then(|| remembered_pass(state_dir, checkpoint, check));
-        let ran: CheckRun = match remembered.as_deref().and_then(private::load) {
-            Some(ran) => ran,
-            None => runner.run(check).await?,
-        };
-        if let Some(violation) = judge(&ran.result, check.in_worktree, &protection) {
-            checked.verdict = Err(explain(runner, &ran.result, &violation, check.in_worktree)?);
-        } else if let Some(path) = remembered {
-            private::save(&path, &ran)?;
-        }
-        if check.source == Source::Measure {
-            let at_base = findings.baseline.iter().flatten().find(|before| before.source == Source::Measure);
-            let at_base = at_base.map(|before| before.exit);
-            checked.reading = Some(reading::read(ran.result.exit, at_base, &ran.stdout, &ran.output));
-        }
-        witnesses.push(Witness::new(&check.command, &ran.output));
-        checked.results.push(ran.result);
     }
-    if runner.is_stopped() {
-        checked.verdict = Err("the checks were stopped".to_owned());
+    if let Some(reason) = refusal.or(runner.is_stopped().then(|| "the checks were stopped".to_owned())) {
+        checked.verdict = Verdict::Refused(reason);
     }
     for result in checked.results.iter_mut().filter(|result| result.is_routine()) {
         result.output = text::tail(&result.output, ROUTINE_OUTPUT);
     }
     Ok((checked, witnesses))
+}
+
+/// The last part of the step, for a claim that has passed the rest. Returns the exam's result, which is not to be shown.
+pub async fn sit_exam(
+    runners: Runners<'_, '_>,
+    facts: &Facts<'_>,
+    exam: &Exam,
+    checked: &mut Checked,
+) -> Result<CheckResult> {
+    let timeout = facts.requirements.goal.timeout.or(facts.requirements.check_limit);
+    let result = exam::run(runners, &facts.checkpoint.head, false, exam, timeout).await?;
+    if !exam::is_passed(exam, &result) {
+        checked.verdict = Verdict::FailedExam;
+    }
+    Ok(result)
+}
+
+/// Returns why the claim is refused, if it is.
+async fn run_commands(
+    runner: &CheckRunner<'_>,
+    facts: &Facts<'_>,
+    checks: &[Check],
+    checked: &mut Checked,
+    witnesses: &mut Vec<Witness>,
+) -> Result<Option<String>> {
+    let Facts { requirements, checkpoint, .. } = facts;
+    let protection = requirements.protection();
+    let needs_setup = !runs_in_worktree(&requirements.goal, &requirements.plan.terms)
+        || checks.iter().any(|check| !check.in_worktree);
+    checked.results =
+        match if needs_setup { runner.prepare().await } else { runner.check_out().map(|()| Vec::new()) } {
+            Err(error) if error.kind == ErrorKind::Refused => return Ok(Some(error.to_string())),
+            results => results?,
+        };
+    for result in &checked.results {
+        if let Some(violation) = judge(result, false, &protection) {
+            return explain(runner, result, &violation, false).map(Some);
+        }
+    }
+    for check in checks.iter().take_while(|_| !runner.is_stopped()) {
+        let remembered =
+            (check.source == Source::VerifyOnce).then(|| remembered_pass(facts.state_dir, checkpoint, check));
+        let ran = match remembered.as_deref().and_then(private::load::<(CheckRun, Option<TestResults>)>) {
+            Some((ran, tests)) => {
+                CheckRun { result: CheckResult { tests: tests.map(Arc::new), ..ran.result }, ..ran }
+            }
+            None => runner.run(check).await?,
+        };
+        witnesses.push(Witness::new(&check.command, &ran.output));
+        checked.results.push(ran.result.clone());
+        if let Some(violation) = judge(&ran.result, check.in_worktree, &protection) {
+            return explain(runner, &ran.result, &violation, check.in_worktree).map(Some);
+        }
+        if let Some(path) = remembered {
+            private::save(&path, &(&ran, ran.result.tests.as_deref()))?;
+        }
+        if check.source == Source::Measure {
+            let at_base = facts
+                .baseline
+                .iter()
+                .find(|before| before.source == Source::Measure)
+                .map(|before| before.exit);
+            checked.reading = Some(reading::read(ran.result.exit, at_base, &ran.stdout, &ran.output));
+        }
+    }
+    Ok(None)
 }
 
 /// Where a `verify once` is kept once it has passed the whole of `judge`.
@@ -151,7 +215,7 @@ pub(in crate::gate) fn hint(
         let hint = "(If it needs more time, a person can give the goal a longer `timeout`, or raise `limits.check`.)";
         return Ok(Some(hint.to_owned()));
     }
-    if in_worktree {
+    if in_worktree || failed.exit.success() {
         return Ok(None);
     }
     let lacking = match &runner.lacking()?[..] {
@@ -207,9 +271,10 @@ mod tests {
         for source in sources {
             let verdict = |code, changed: &[&str], in_worktree| {
                 let changed = changed.iter().map(|path| path.to_string()).collect();
-                let (command, output) = Default::default();
+                let check =
+                    Check { command: String::new(), source: source.clone(), in_worktree, timeout: None };
                 let result =
-                    CheckResult { command, source: source.clone(), exit: Exit::Code(code), output, changed };
+                    CheckResult { changed, ..CheckResult::new(&check, Exit::Code(code), String::new()) };
                 judge(&result, in_worktree, &protection)
             };
             assert_eq!(verdict(0, &["generated"], false), None);

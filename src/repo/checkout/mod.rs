@@ -11,7 +11,8 @@ mod share;
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 pub use clean::Keep;
@@ -117,6 +118,32 @@ impl Checkout {
             }
         }
         Ok(changed)
+    }
+
+    /// The files that the commit does not hold, and that its rules do not ignore.
+    pub fn untracked_files(&self) -> Result<Vec<String>> {
+        let listing = self.git(&["ls-files", "-z", "--others", "--exclude-standard"]).records()?;
+        Ok(listing.iter().map(|path| paths::name(path)).collect())
+    }
+
+    /// Adds a file, in place of whatever is in its way. It follows no link.
+    pub fn add_file(&self, path: &str, content: &str, is_executable: bool) -> Result<()> {
+        let file = self.path().join(path);
+        let write = || {
+            if !paths::is_plain(path) {
+                return Err(io::Error::other("it is not a path inside the checkout"));
+            }
+            for parent in Vec::from_iter(paths::parents(path.as_bytes())).into_iter().rev() {
+                let folder = self.path().join(paths::os(parent));
+                if !fs::symlink_metadata(&folder).is_ok_and(|found| found.is_dir()) {
+                    remove(&folder).and_then(|()| fs::create_dir(&folder))?;
+                }
+            }
+            remove(&file)?;
+            let mode = if is_executable { 0o755 } else { 0o644 };
+            File::options().write(true).create_new(true).mode(mode).open(&file)?.write_all(content.as_bytes())
+        };
+        write().cannot("add a file to the review checkout")
     }
 
     fn fill(

@@ -8,7 +8,7 @@ use crate::event::{Role, Step};
 use crate::evidence::Receipt;
 use crate::gate::receipts::Witness;
 use crate::gate::steps::auditor::{self, Facts, Violation};
-use crate::gate::{Checkpoint, Pass};
+use crate::gate::{Checkpoint, Pass, Purpose};
 use crate::plan::Goal;
 use crate::run::job::Done;
 use crate::run::memory::Attempt;
@@ -16,14 +16,14 @@ use crate::run::memory::Attempt;
 pub async fn take(
     context: &Context,
     attempt: &Attempt,
+    checkpoint: &Checkpoint,
     mut turn: Turn,
     control: &Control<'_>,
 ) -> Result<Done> {
-    let Some(progress) = &attempt.gate else { return Ok(Done::Nothing) };
-    let (ledger, checkpoint) = (context.stores.ledger.get()?, progress.checkpoint());
+    let ledger = context.stores.ledger.get()?;
     let goal = ledger.goal(&attempt.id)?;
     let was_prepared = context.checkout.borrow().prepared.as_ref() == Some(&checkpoint.head);
-    let runner = checks::runner(context, &checkpoint.head, Some(&attempt.id), false, control.stop)?;
+    let runner = checks::runner(context, &checkpoint.head, Some(&attempt.id), Purpose::Claim, control.stop)?;
     if !was_prepared || !runner.checkout().exists() {
         if runs_in_worktree(goal, &ledger.plan.terms) {
             runner.check_out()?;

@@ -1,18 +1,16 @@
 //! Gathering what an agent is told.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::Context;
 use crate::agent::{Brief, CheckBrief, Guard, Iteration};
 use crate::checks::{CheckResult, Source};
 use crate::error::Result;
 use crate::event::Step;
+use crate::evidence::ExamState;
 use crate::id::CommitId;
 use crate::plan::{Direction, Goal, Mark, Plan, Section};
-use crate::project::Project;
+use crate::project::{ExamStore, Project};
 use crate::run::memory::Attempt;
+use crate::test_results::{is_runner_settings, is_test_file};
 use crate::text;
 
 const WHOLE_PLAN_BYTES: usize = 24_000;
@@ -20,13 +18,6 @@ const NEARBY_GOALS: usize = 20;
 const DIFF_BYTES: usize = 120_000;
 /// A loop is told to change its approach after this many iterations with no gain.
 const STUCK_AFTER: u32 = 2;
-
-static TEST_FILE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(
-        r"(^|[/_.-])((?i-u:tests?|specs?|conftest|fixtures?|golden|snapshots?))([/_.-]|$)|[a-z]Tests?\.",
-    )
-    .ok()
-});
 
 pub fn for_turn(context: &Context, attempt: &Attempt, step: Step) -> Result<(Brief, Guard)> {
     let (stores, findings) = (&context.stores, &attempt.findings);
@@ -39,8 +30,8 @@ pub fn for_turn(context: &Context, attempt: &Attempt, step: Step) -> Result<(Bri
     let tasks = &plan.goal(&goal.id).unwrap_or(goal).tasks;
     let failure = |result: &CheckResult| format!("{}\n{}", result.failure(), result.output);
     // What a claim is judged against must be the person's, whatever was written in the plan since.
-    let judges = matches!(step, Step::Review | Step::Audit);
-    let mut prose = if judges { requirements.plan.context() } else { plan.context() };
+    let judges = matches!(step, Step::Review | Step::Audit | Step::ExamReview);
+    let mut prose = if judges || step == Step::Exam { requirements.plan.context() } else { plan.context() };
     if step == Step::Review && prose == plan.context() {
         prose = "";
     }
@@ -63,6 +54,8 @@ pub fn for_turn(context: &Context, attempt: &Attempt, step: Step) -> Result<(Bri
         no_verdict: attempt.no_verdicts.last().cloned(),
         history: attempt.history.clone(),
         claim: attempt.claim.clone(),
+        interface: findings.exam_state.as_ref().and_then(ExamState::interface),
+        earlier_objections: attempt.objections.clone(),
         last_goal: requirements.closes_plan,
         iteration: iteration(goal, attempt),
         round: attempt.counters.refused + 1,
@@ -73,21 +66,39 @@ pub fn for_turn(context: &Context, attempt: &Attempt, step: Step) -> Result<(Bri
     if step == Step::LookIn {
         brief.activity = context.reporter.recent_work();
     }
+    if matches!(step, Step::Audit | Step::ExamReview) {
+        let stored = ExamStore::of(&stores.project, goal, &attempt.base)?.load();
+        brief.amendments =
+            stored.and_then(|stored| stored.exam.ok()).map(|exam| exam.amendments).unwrap_or_default();
+    }
     if judges {
+        brief.test_notes = findings.tests.warnings();
         add_diff(&stores.project, &mut brief, &attempt.base, attempt.claimed())?;
         let results = findings.checks.iter().filter(|result| result.source != Source::Setup);
         let shown = |result: &CheckResult| CheckBrief {
             command: result.command.clone(),
-            exit: result.exit.to_string(),
+            exit: result.ending(),
             output: result.output.clone(),
         };
         brief.checks = results.map(shown).collect();
     }
     let plan_and_terms = [globset::escape(&stores.project.plan_path), ".glla".to_owned()];
+    let lifted = protection
+        .may_change
+        .iter()
+        .filter(|path| !stores.project.is_plan_or_term(path) && !path.starts_with(".glla"))
+        .cloned()
+        .collect();
     let protected = protection.own.into_iter().chain(plan_and_terms).collect();
     Ok((
         brief,
-        Guard { protected, inherited: protection.inherited, may_change: protection.may_change, commands },
+        Guard {
+            protected,
+            lifted,
+            inherited: protection.inherited,
+            may_change: protection.may_change,
+            commands,
+        },
     ))
 }
 
@@ -99,7 +110,7 @@ pub fn add_diff(project: &Project, brief: &mut Brief, base: &CommitId, head: &Co
     if !work.is_empty() {
         brief.diff = project.repo.diff(base, head, &unseen, DIFF_BYTES)?;
     }
-    work.retain(|path| TEST_FILE.as_ref().is_some_and(|pattern| pattern.is_match(path)));
+    work.retain(|path| is_test_file(path) || is_runner_settings(path));
     brief.changed_tests = work;
     brief.base = base.to_string();
     brief.head = head.to_string();

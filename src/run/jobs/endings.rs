@@ -1,5 +1,7 @@
 //! Signing off a goal or a loop, and rolling back an iteration.
 
+use super::{Context, Control, loop_audit};
+use crate::config::AgentSpec;
 use crate::error::{Error, ErrorKind, Result};
 use crate::gate::steps::sign_off as step;
 use crate::gate::{Claim, Policy};
@@ -9,6 +11,7 @@ use crate::project::{Stores, sign_off};
 use crate::run::job::Done;
 use crate::run::memory::{Attempt, Phase};
 use crate::run::request::Answer;
+use crate::store::EVIDENCE_FOLDER;
 
 /// `None` if the plan has just changed under the goal, which the machine is about to see.
 pub fn claim<'a>(stores: &'a Stores, attempt: &Attempt) -> Result<Option<Claim<'a>>> {
@@ -56,7 +59,15 @@ pub fn discard_iteration(stores: &Stores, attempt: &Attempt, consent: bool) -> R
 }
 
 /// Signs off a loop on its last kept iteration.
-pub fn end_loop(stores: &Stores, attempt: &Attempt, reason: &str, consent: bool) -> Result<Done> {
+pub async fn end_loop(
+    context: &Context,
+    attempt: &Attempt,
+    reason: &str,
+    consent: bool,
+    auditors: &Result<Vec<AgentSpec>, String>,
+    control: &Control<'_>,
+) -> Result<Done> {
+    let stores = &context.stores;
     let (board, id) = (stores.plan.board()?, &attempt.id);
     if let Some(broken) = board.broken_promise(Some(id)) {
         return Ok(Done::Obstructed(Error::refused(broken).hint("restore it, or run `glla goals ready`")));
@@ -72,16 +83,29 @@ pub fn end_loop(stores: &Stores, attempt: &Attempt, reason: &str, consent: bool)
     }
     let discarded = discard_iteration(stores, &attempt, consent)?;
     let Done::Based(Based { base, .. }) = &discarded else { return Ok(discarded) };
-    let claim = stores.claim(&board, id, base, false)?;
+    let start = stores.ledger.get()?.record.live.get(id).map_or(base, |live| live.start()).clone();
+    // The latest checks speak only for the files that they ran on.
+    if attempt.claimed() != base || attempt.gate.is_none() {
+        attempt.findings.begin_claim();
+    }
+    attempt.base = base.clone();
+    match auditors {
+        _ if stores
+            .worktree
+            .changed_paths(&start, base)?
+            .iter()
+            .all(|path| path.starts_with(EVIDENCE_FOLDER)) => {}
+        Ok(auditors) => match loop_audit::audit(context, &attempt, &start, auditors, control).await? {
+            Some(findings) => attempt.findings = findings,
+            None => return Ok(Done::Nothing),
+        },
+        Err(why) => attempt.findings.unaudited = Some(why.clone()),
+    }
+    let claim = stores.claim(&*stores.plan.board()?, id, base, false)?;
     let approval = match step::approve_end_of_loop(&claim) {
         Ok(approval) => approval,
         Err(violation) => return Ok(Done::Obstructed(Error::refused(violation.to_string()))),
     };
-    // The latest checks speak only for the files that they ran on.
-    if attempt.gate.as_ref().is_none_or(|checked| checked.checkpoint().tree != approval.checkpoint().tree) {
-        attempt.findings.checks.clear();
-    }
-    let start = stores.ledger.get()?.record.live.get(id).map_or(base, |live| live.start()).clone();
     let reason = format!("{reason} ({})", attempt.findings.progress());
     let message = sign_off::commit(stores, approval, &claim, &start, &attempt.findings, Some(&reason))?;
     Ok(Done::Closed(Answer::Done(message)))

@@ -7,6 +7,7 @@ use crate::config::AgentSpec;
 use crate::error::{Error, Result};
 use crate::event::{Event, Role, Step};
 use crate::evidence;
+use crate::gate::Purpose;
 use crate::history::SignOff;
 use crate::id::{CommitId, GoalId};
 use crate::plan::{self, Edit, Goal, NewGoal, Place};
@@ -34,7 +35,7 @@ pub async fn review(
 ) -> Result<Done> {
     let stores = &context.stores;
     let (brief, head) = brief(stores, ids)?;
-    let runner = checks::runner(context, &head, None, false, control.stop)?;
+    let runner = checks::runner(context, &head, None, Purpose::Claim, control.stop)?;
     let mut failure = "the reviewer is `none`".to_owned();
     for spec in chain {
         runner.check_out()?;

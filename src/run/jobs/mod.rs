@@ -4,7 +4,9 @@ mod audit;
 mod brief;
 mod checks;
 mod endings;
+mod exam;
 mod follow_up;
+mod loop_audit;
 mod processes;
 mod turns;
 
@@ -92,7 +94,9 @@ pub async fn perform(context: &Context, job: Job, control: &Control<'_>) -> Resu
         }
         Task::Keep => base::keep_iteration(stores, &attempt.id, attempt.claimed()).map(Done::Based),
         Task::Discard => endings::discard_iteration(stores, attempt, false),
-        Task::EndLoop { reason, consent } => endings::end_loop(stores, attempt, reason, *consent),
+        Task::EndLoop { reason, consent, auditors } => {
+            endings::end_loop(context, attempt, reason, *consent, auditors, control).await
+        }
         Task::Recheck => checks::recheck(context, control.stop).await,
         Task::FollowUp { ids, chain, queue, room } => {
             follow_up::review(context, ids, chain, *queue, *room, control).await

@@ -1,10 +1,10 @@
 //! One agent's turn, and what a worker's leaves behind.
 
-use super::{Context, Control, audit, brief};
+use super::{Context, Control, audit, brief, exam};
 use crate::agent::{self, Brief, Decision, Failure, Guard, Reply, Signal, Turn};
 use crate::config::AgentSpec;
 use crate::error::Result;
-use crate::event::Step;
+use crate::event::{Role, Step};
 use crate::gate::steps::supervisor;
 use crate::project::Stores;
 use crate::run::job::{Done, Leftovers, Replied, Settled};
@@ -31,8 +31,11 @@ pub async fn take(
     let (brief, guard) = brief::for_turn(context, attempt, step)?;
     let mut turn = new(stores, step, spec, brief, guard)?;
     turn.silence = turn.silence.map(|silence| silence.saturating_mul(patience));
-    if step == Step::Audit {
-        return audit::take(context, attempt, turn, control).await;
+    if let (Step::Audit, Some(progress)) = (step, &attempt.gate) {
+        return audit::take(context, attempt, progress.checkpoint(), turn, control).await;
+    }
+    if step.role() == Role::Examiner {
+        return exam::take(context, attempt, turn, control).await;
     }
     if step == Step::Work {
         stores.plan.guard(&attempt.id, &attempt.base)?;
@@ -95,15 +98,18 @@ pub fn new(stores: &Stores, step: Step, spec: &AgentSpec, brief: Brief, guard: G
         tool: settings.limits.tool(step.role().name()),
         forbidden_models: settings.forbidden_models.clone(),
         spec: spec.clone(),
+        exam_dir: None,
     })
 }
 
 pub async fn converse(context: &Context, turn: Turn, control: &Control<'_>) -> Result<Reply, Failure> {
     let (role, reporter) = (Some(turn.step.role()), &context.reporter);
+    // Whoever watches the run must not see the exam being written.
+    let is_hidden = role == Some(Role::Examiner);
     let mut on_signal = |signal| match signal {
-        Signal::Text(text) => reporter.output(role, &text),
+        Signal::Text(text) => reporter.output(role, if is_hidden { "" } else { &text }),
         Signal::ToolStarted(line) => {
-            reporter.tool(role, &line);
+            reporter.tool(role, if is_hidden { "a tool" } else { &line });
             (control.tell)(Input::ToolStarted);
         }
         Signal::Spent(usage) => (control.tell)(Input::Spent(control.lane, usage)),
@@ -122,11 +128,14 @@ pub fn read(stores: &Stores, step: Step, reply: &Reply) -> Replied {
     let secrets = stores.secrets.get();
     let masked = |decision: Decision| {
         let mut masked = secrets.mask_data(&decision);
-        // A cited command may have to be run. Its receipt is masked with the evidence.
-        if let (Decision::Approve { evidence, .. }, Decision::Approve { evidence: cited, .. }) =
-            (&mut masked, decision)
-        {
-            evidence.iter_mut().zip(cited).for_each(|(citation, cited)| citation.command = cited.command);
+        // These commands have to be run. They are masked with the evidence.
+        match (&mut masked, decision) {
+            (Decision::Approve { evidence, .. }, Decision::Approve { evidence: cited, .. }) => {
+                evidence.iter_mut().zip(cited).for_each(|(citation, cited)| citation.command = cited.command);
+            }
+            (Decision::Exam { command, .. }, Decision::Exam { command: given, .. })
+            | (Decision::Amend { command, .. }, Decision::Amend { command: given, .. }) => *command = given,
+            _ => {}
         }
         masked
     };

@@ -18,6 +18,7 @@ use crate::run::request::Answer;
 use crate::text;
 
 const TODO_ITEMS: usize = 5;
+const KEPT_NOTES: usize = 20;
 const KEPT_REFUSALS: usize = 20;
 const LONGEST_OBJECTION: usize = 4000;
 /// After this many replies with no verdict, the next model is asked.
@@ -40,7 +41,12 @@ impl Machine {
         };
         let task = match progress.next(policy).map(|step| step.judge) {
             Some(Judge::Inspect(_) | Judge::Hold(_)) | None => Task::Inspect(policy),
-            Some(Judge::Checks) => Task::Check,
+            Some(Judge::Checks) if !attempt.has_failed_exam => Task::Check,
+            Some(Judge::Checks) if self.chain(Role::Examiner).is_empty() => {
+                self.give_up_on_examiner(attempt, "it is `none`");
+                return true;
+            }
+            Some(Judge::Checks) => return self.take_turn(attempt, Step::ExamReview),
             Some(Judge::Review(step)) if self.chain(step.role()).is_empty() => {
                 progress.waive_review(policy);
                 return true;
@@ -58,6 +64,7 @@ impl Machine {
 
     pub(super) fn take_inspection(&mut self, attempt: &mut Attempt, inspected: Inspected) {
         attempt.gate = Some(Progress::new(inspected.checkpoint));
+        attempt.has_failed_exam = false;
         for pass in inspected.passes {
             self.pass(attempt, pass);
         }
@@ -69,9 +76,15 @@ impl Machine {
 
     pub(super) fn take_checks(&mut self, attempt: &mut Attempt, checked: Checked, has_changed_a_file: bool) {
         attempt.findings.checks = checked.results;
+        attempt.findings.tests = checked.tests;
         match checked.verdict {
-            Ok(pass) => self.pass(attempt, pass),
-            Err(reason) => return self.refuse(attempt, checks::STEP.name, reason),
+            checks::Verdict::Passed(pass) => self.pass(attempt, pass),
+            checks::Verdict::Refused(reason) => return self.refuse(attempt, checks::STEP.name, reason),
+            checks::Verdict::FailedExam => {
+                // An exam that has been lost is written again, and has not failed.
+                attempt.has_failed_exam = attempt.findings.exam_state.is_some();
+                return;
+            }
         }
         if attempt.is_loop {
             self.judge_iteration(attempt, checked.reading, has_changed_a_file);
@@ -108,7 +121,7 @@ impl Machine {
     }
 
     /// A mechanical step has failed. Its reason goes to the worker, and no reviewer is asked.
-    fn refuse(&mut self, attempt: &mut Attempt, step: GateStep, reason: String) {
+    pub(super) fn refuse(&mut self, attempt: &mut Attempt, step: GateStep, reason: String) {
         let feedback =
             format!("The gate refused the claim at step {} ({}): {reason}", gate::number(&step), step.name());
         self.count_refusal(attempt, step, &reason);
@@ -128,7 +141,14 @@ impl Machine {
             Err(why) => return self.take_no_verdict(attempt, role, model, why),
         };
         attempt.no_verdicts.clear();
-        if let (Some(pass), Decision::Approve { reason, .. }) = (pass, &decision) {
+        if role == Role::Examiner && self.take_examiners_decision(attempt, model.clone(), &decision) {
+            return;
+        }
+        if let (Some(pass), Decision::Approve { reason, notes, .. }) = (pass, &decision) {
+            attempt
+                .findings
+                .notes
+                .extend(notes.iter().take(KEPT_NOTES).map(|note| text::one_line(note, 1000)));
             self.rule(attempt, role, model, Verdict::Approved, reason);
             attempt.findings.receipts.extend(receipts);
             return self.pass(attempt, pass);
@@ -150,6 +170,10 @@ impl Machine {
             (Step::Audit, Decision::Reject { objections }) => {
                 self.rule(attempt, role, model, Verdict::Rejected, &objections.join("; "));
                 self.reject(attempt, auditor::STEP.name, &objections);
+                attempt.objections.retain(|earlier| !objections.contains(earlier));
+                let objections =
+                    objections.iter().map(|objection| text::one_line(objection, LONGEST_OBJECTION));
+                push_capped(&mut attempt.objections, objections, KEPT_NOTES);
                 attempt.instruction = None;
                 attempt.phase = Phase::Direct;
             }
@@ -203,6 +227,7 @@ impl Machine {
         attempt.no_verdicts.push(why.clone());
         let replies = attempt.no_verdicts.len();
         match self.chain(role).get(replies / NO_VERDICTS_PER_MODEL) {
+            None if role == Role::Examiner => self.give_up_on_examiner(attempt, &why),
             None => {
                 let reason = format!(
                     "the {role} gave no valid verdict in {replies} replies: {}",
@@ -241,6 +266,7 @@ impl Machine {
     fn count_refusal(&mut self, attempt: &mut Attempt, step: GateStep, reason: &str) {
         self.emit(&attempt.id, Event::Gate { step: step.clone(), passed: false, detail: reason.to_owned() });
         attempt.gate = None;
+        attempt.has_failed_exam = false;
         attempt.counters.refused += 1;
         let number = gate::number(&step);
         self.fail_manual_review(Error::refused(does_not_hold(&step, reason)));

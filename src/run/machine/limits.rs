@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 
 use super::Machine;
-use crate::config::OnBlocked;
+use crate::config::{AgentSpec, OnBlocked};
 use crate::error::Error;
-use crate::event::{Effort, Event, Step, Usage};
+use crate::event::{Effort, Event, Role, Step, Usage};
 use crate::id::GoalId;
 use crate::run::budget::{self, Budget};
 use crate::run::job::{Lane, Task};
@@ -15,6 +15,8 @@ use crate::text;
 
 const LONGEST_REASON: usize = 1500;
 const OPTIONS: usize = 9;
+/// All of them must fit in the question that the person reads.
+const ASKED_PATHS: usize = 6;
 
 impl Machine {
     pub(super) fn budget(&self, id: &GoalId) -> Budget<'_> {
@@ -69,11 +71,36 @@ impl Machine {
         self.stop(Err(error));
     }
 
-    /// The limit that the running job has passed. A follow-up review belongs to no goal, and has a goal's budget.
+    /// The limit that the running job has passed.
     pub(super) fn running_limit(&self) -> Option<String> {
+        let (budget, effort) = self.running_budget()?;
+        self.run_limit().or_else(|| budget.spent(&effort))
+    }
+
+    /// The budget that the running job spends from, and what is spent of it.
+    fn running_budget(&self) -> Option<(Budget<'_>, Effort)> {
         let job = self.job.as_ref().filter(|job| job.task.spends())?;
-        let effort = self.attempt().map_or(&job.effort, |attempt| &attempt.counters.effort);
-        self.run_limit().or_else(|| self.budget(&job.goal).spent(effort))
+        Some(match self.attempt() {
+            Some(attempt) if !job.task.has_own_budget() => (self.budget(&job.goal), attempt.counters.effort),
+            Some(_) | None => (Budget { limits: &self.view.settings.limits, rules: None }, job.effort),
+        })
+    }
+
+    /// Who audits a loop that is ending, or why nobody may. Its own bounds do not rule that out, and the settings' do.
+    pub(super) fn auditors_of_loop(&self, attempt: &Attempt) -> Result<Vec<AgentSpec>, String> {
+        let (budget, mut effort) = (self.budget(&attempt.id), attempt.counters.effort);
+        if budget.rules.is_some_and(|rules| rules.time.is_some()) {
+            effort.seconds = 0.0;
+        }
+        if budget.rules.is_some_and(|rules| rules.tokens.is_some()) {
+            effort.usage.tokens = None;
+        }
+        let auditors = self.chain(Role::Auditor);
+        match self.run_limit().or(budget.spent(&effort)).or(attempt.findings.unaudited.clone()) {
+            Some(why) => Err(why),
+            None if auditors.is_empty() => Err("the auditor is `none`".to_owned()),
+            None => Ok(auditors),
+        }
     }
 
     /// The limit itself is acted on before the next turn, so a turn that ends by itself meanwhile is still judged.
@@ -86,16 +113,15 @@ impl Machine {
 
     /// Time runs out whether or not an agent says anything.
     pub(super) fn stop_turns_over_time(&mut self) {
-        let Some(job) = self.job.as_ref().filter(|job| job.task.spends()) else { return };
-        let effort = self.attempt().map_or(job.effort, |attempt| attempt.counters.effort);
-        let (budget, time_only) = (self.budget(&job.goal), Effort { usage: Usage::default(), ..effort });
-        let is_run_over = self.end_of_run().is_some_and(|end| end <= self.now);
-        // Nothing is lost by ending a wait, as a reply may be by ending a turn.
-        if is_run_over || budget.spent(&time_only).is_some() || matches!(job.task, Task::Await(_)) {
-            self.stop_turns_over_budget();
-        }
-        if let Some(left) = self.job.as_ref().and_then(|job| self.budget(&job.goal).time_left(&effort)) {
+        let Some((budget, effort)) = self.running_budget() else { return };
+        let is_over = budget.spent(&Effort { usage: Usage::default(), ..effort }).is_some()
+            || self.end_of_run().is_some_and(|end| end <= self.now);
+        if let Some(left) = budget.time_left(&effort) {
             self.wake_by(after(self.now, left));
+        }
+        // Nothing is lost by ending a wait, as a reply may be by ending a turn.
+        if is_over || self.job.as_ref().is_some_and(|job| matches!(job.task, Task::Await(_))) {
+            self.stop_turns_over_budget();
         }
     }
 
@@ -116,8 +142,36 @@ impl Machine {
         let recommended = recommended.map(|choice| text::one_line(&choice, 300));
         self.set_block(
             attempt,
-            Block { reason, options, recommended, contract: Some(attempt.contract.clone()), skip },
+            Block {
+                reason,
+                options,
+                recommended,
+                contract: Some(attempt.contract.clone()),
+                skip,
+                ..Block::default()
+            },
         );
+    }
+
+    /// Blocks the goal with the worker's question whether it may change these paths, which the first option allows.
+    pub(super) fn ask_to_change(
+        &mut self,
+        attempt: &mut Attempt,
+        reason: &str,
+        paths: &[String],
+        others: Vec<String>,
+    ) {
+        let paths: Vec<String> = paths
+            .iter()
+            .take(ASKED_PATHS)
+            .map(|path| text::one_line(path.trim_start_matches("./"), 200))
+            .collect();
+        let reason = format!("the worker asks to change {}: {reason}", paths.join(", "));
+        let options = ["Yes, it may change that", "No, it must stay as it is"].map(str::to_owned);
+        self.block(attempt, reason, options.into_iter().chain(others).collect(), None);
+        if let Some(block) = self.memory.blocks.get_mut(&attempt.id) {
+            block.may_change = paths;
+        }
     }
 
     /// Blocks the goal over something that a person did or must do, so nothing is rolled back.

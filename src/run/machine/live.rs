@@ -32,24 +32,25 @@ impl Machine {
         let (activity, detail, gate) =
             task.map_or((self.idle.activity, self.idle.detail.clone(), None), describe);
         let turns = || [&self.job, &self.look_in].into_iter().flatten().filter_map(|job| turn_of(&job.task));
-        let agents = [Role::Supervisor, Role::Worker, Role::Auditor].into_iter().filter_map(|role| {
-            let turn = turns().find(|(step, _)| step.role() == role);
-            let chain = self.chain(role);
-            let outage = self.memory.outages.get(&role);
-            let next = chain.get(outage.map_or(0, |outage| outage.agent)).or(chain.first())?;
-            let activity = match (&turn, task) {
-                (Some(_), _) => Activity::Working,
-                (None, Some(Task::Await(_))) if role == Role::Worker => Activity::Waiting,
-                _ if outage.is_some_and(|outage| outage.until.is_some()) => Activity::Waiting,
-                _ => Activity::Idle,
-            };
-            Some(AgentState {
-                role,
-                model: turn.map_or_else(|| next.label(), |(_, model)| model),
-                activity,
-                last_activity: None,
-            })
-        });
+        let agents =
+            [Role::Supervisor, Role::Worker, Role::Auditor, Role::Examiner].into_iter().filter_map(|role| {
+                let turn = turns().find(|(step, _)| step.role() == role);
+                let chain = self.chain(role);
+                let outage = self.memory.outages.get(&role);
+                let next = chain.get(outage.map_or(0, |outage| outage.agent)).or(chain.first())?;
+                let activity = match (&turn, task) {
+                    (Some(_), _) => Activity::Working,
+                    (None, Some(Task::Await(_))) if role == Role::Worker => Activity::Waiting,
+                    _ if outage.is_some_and(|outage| outage.until.is_some()) => Activity::Waiting,
+                    _ => Activity::Idle,
+                };
+                Some(AgentState {
+                    role,
+                    model: turn.map_or_else(|| next.label(), |(_, model)| model),
+                    activity,
+                    last_activity: None,
+                })
+            });
         Live {
             activity,
             works: self.stay != Stay::Requests && self.stopping.is_none(),
@@ -88,7 +89,16 @@ fn describe(task: &Task) -> (Activity, String, Option<GateStep>) {
             (Activity::Auditing, "the auditor audits the claim", Some(auditor::STEP.name))
         }
         Task::Turn { step: Step::Work, .. } => (Activity::Working, "the worker works", None),
-        Task::Turn { .. } => (Activity::Working, "the supervisor directs", None),
+        Task::Turn { step: Step::Exam, .. } => (Activity::Working, "the examiner writes the exam", None),
+        Task::Turn { step: Step::ExamReview, .. } => {
+            (Activity::Auditing, "the examiner reviews a failed exam", Some(checks::STEP.name))
+        }
+        Task::Turn { step: Step::Direct | Step::LookIn | Step::Draft | Step::FollowUp, .. } => {
+            (Activity::Working, "the supervisor directs", None)
+        }
+        Task::EndLoop { auditors: Ok(_), .. } => {
+            (Activity::Auditing, "auditing the loop's kept changes", Some(auditor::STEP.name))
+        }
         Task::FollowUp { .. } => (Activity::Auditing, "the reviewer looks for follow-up work", None),
         Task::Begin | Task::FindBase | Task::Adopt | Task::Settle(_) => {
             (Activity::Checking, "looking at the worktree", None)

@@ -75,9 +75,10 @@ impl Machine {
                 self.late_failure =
                     Some(Error::refused(format!("loop `{}` ended on a {broken}", attempt.id)));
             }
+            let auditors = self.auditors_of_loop(attempt);
             self.start(
                 Lane::Main,
-                Task::EndLoop { reason: broken.unwrap_or(reason), consent: false },
+                Task::EndLoop { reason: broken.unwrap_or(reason), consent: false, auditors },
                 attempt,
             );
             return true;

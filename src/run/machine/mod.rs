@@ -2,6 +2,7 @@
 //!
 //! After every input it works out what is due from the state alone, so no wake-up can be lost.
 
+mod exam;
 mod gate;
 mod limits;
 mod live;

@@ -161,7 +161,16 @@ impl Machine {
                     .hint(format!("to drop it, run `glla goal cancel {id}`")));
             }
             Request::EndLoop { reason, consent, .. } if is_idle => {
-                return Ok(self.start_for_request(Task::EndLoop { reason, consent }, ticket, request));
+                let auditors = self
+                    .memory
+                    .attempt
+                    .as_ref()
+                    .map_or(Ok(Vec::new()), |attempt| self.auditors_of_loop(attempt));
+                return Ok(self.start_for_request(
+                    Task::EndLoop { reason, consent, auditors },
+                    ticket,
+                    request,
+                ));
             }
             Request::FollowUp { id, queue } => {
                 if !is_idle {
@@ -256,7 +265,12 @@ impl Machine {
     fn resume(&mut self, id: &GoalId, answer: Option<String>) -> Result<String> {
         let board = self.view.board.clone()?;
         let entry = board.open_entry(id)?;
-        let question = self.memory.blocks.remove(id).map(|block| block.reason).or(entry.goal.blocked.clone());
+        let block = self.memory.blocks.remove(id);
+        let allowed =
+            block.as_ref().zip(answer.as_ref()).filter(|(block, answer)| block.is_allowed_by(answer));
+        let leave =
+            allowed.map(|(block, _)| Edit::MayChange { id: id.clone(), paths: block.may_change.clone() });
+        let question = block.map(|block| block.reason).or(entry.goal.blocked.clone());
         self.memory.outages.clear();
         let is_running = self.job.is_some();
         if let Some(attempt) = self.memory.attempt.as_mut().filter(|attempt| attempt.id == *id) {
@@ -274,6 +288,7 @@ impl Machine {
                 &format!("decision on {id}"),
             );
         }
+        self.actions.extend(leave.map(|edit| Action::Change(None, PlanChange::Amend(vec![edit]))));
         Ok(format!("goal `{id}` goes on"))
     }
 

@@ -27,6 +27,7 @@ impl Machine {
         let task = match attempt.phase.clone() {
             Phase::Baseline => Task::Baseline,
             _ if self.has_stale_baseline(attempt) => Task::Baseline,
+            _ if self.needs_exam(attempt, entry) => return self.ask_for_exam(attempt, entry),
             Phase::Direct => return self.take_turn(attempt, Step::Direct),
             Phase::Work => return self.take_turn(attempt, Step::Work),
             Phase::Gate => return self.advance_gate(attempt),
@@ -56,6 +57,9 @@ impl Machine {
         }
         match (&running.task, done) {
             (Task::FollowUp { .. }, done) => self.take_follow_up(done, limit),
+            (Task::EndLoop { .. }, Ok(Done::Nothing)) if limit.is_some() => {
+                self.with_attempt(|_, attempt| attempt.findings.unaudited = limit);
+            }
             (Task::Settle(_), Err(error)) => {
                 self.exit(Err(error));
             }
@@ -108,7 +112,8 @@ impl Machine {
 
     fn apply(&mut self, attempt: &mut Attempt, running: &Running, done: Done) {
         match done {
-            Done::Baseline(baseline, fingerprint) => {
+            Done::Baseline { baseline, fingerprint, exam } => {
+                attempt.findings.exam_state = exam.or(attempt.findings.exam_state.take());
                 self.take_fingerprint(attempt, fingerprint);
                 self.take_baseline(attempt, baseline);
             }
@@ -119,7 +124,8 @@ impl Machine {
                 self.tell_worker(attempt, "The processes that you waited for have ended.".to_owned())
             }
             Done::Inspected(inspected) => self.take_inspection(attempt, inspected),
-            Done::Checked { checked, fingerprint, has_changed_a_file } => {
+            Done::Checked { checked, fingerprint, has_changed_a_file, exam } => {
+                attempt.findings.exam_state = exam;
                 self.take_fingerprint(attempt, fingerprint);
                 self.take_checks(attempt, checked, has_changed_a_file);
             }
@@ -179,6 +185,7 @@ impl Machine {
         attempt.findings.baseline = Some(baseline.results);
         attempt.findings.changed_while_queued = baseline.changed_while_queued;
         attempt.baseline_terms = Some(baseline.terms_digest);
+        attempt.baseline_commit = Some(attempt.base.clone());
         if is_first {
             for command in attempt.findings.already_passing() {
                 self.notice(
@@ -206,6 +213,7 @@ impl Machine {
     fn take_new_contract(&mut self, attempt: &mut Attempt, entry: &Entry) -> bool {
         attempt.contract = entry.goal.contract.hash.clone();
         attempt.findings.baseline = None;
+        attempt.findings.exam_state = None;
         attempt.gate = None;
         attempt.instruction = None;
         attempt.counters = Counters::default();

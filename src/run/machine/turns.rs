@@ -72,10 +72,14 @@ impl Machine {
                 }
             }
             Decision::Wait { pids } => TurnEnd::Wait { pids },
-            Decision::Blocked { reason, options, recommended, .. } => {
+            Decision::Blocked { reason, options, recommended, may_change } => {
                 remember(attempt, format!("The worker was blocked: {reason}"));
                 attempt.instruction = None;
-                self.block(attempt, reason, options, recommended);
+                if may_change.is_empty() {
+                    self.block(attempt, reason, options, recommended);
+                } else {
+                    self.ask_to_change(attempt, &reason, &may_change, options);
+                }
                 TurnEnd::CutShort
             }
             _ => TurnEnd::Claim,
@@ -283,24 +287,7 @@ impl Machine {
     fn end_turn(&mut self, running: &Running, step: Step, replied: &Replied) {
         let role = step.role();
         self.memory.outages.entry(role).or_default().succeed(running.agent);
-        let (decision, summary) = match &replied.decision {
-            Ok(Decision::Direct { instruction }) => ("direct", instruction.clone()),
-            Ok(Decision::Approve { reason, .. }) => ("approve", reason.clone()),
-            Ok(Decision::Reject { objections }) => ("reject", objections.join("; ")),
-            Ok(Decision::Impossible { reason, .. }) => ("impossible", reason.clone()),
-            Ok(Decision::Blocked { reason, .. }) => ("blocked", reason.clone()),
-            Ok(Decision::Done(report)) => ("done", report.summary.clone().unwrap_or_default()),
-            Ok(Decision::Continue(report)) => ("continue", report.summary.clone().unwrap_or_default()),
-            Ok(Decision::Wait { .. }) => ("wait", String::new()),
-            Err(_) if step == Step::Work => ("done", String::new()),
-            Ok(_) | Err(_) => ("none", String::new()),
-        };
-        let (model, decision, summary) =
-            (replied.model.clone(), decision.to_owned(), text::one_line(&summary, 300));
-        self.emit(
-            &running.goal,
-            Event::TurnEnded { role, step, model, decision, summary, usage: running.effort.usage },
-        );
+        self.emit(&running.goal, replied.event(step, running.effort.usage));
     }
 
     fn take_report(&mut self, attempt: &mut Attempt, what: &str, report: Report) {

@@ -64,6 +64,7 @@ struct Card {
     commit: Option<String>,
     rounds: Option<u32>,
     time: Option<String>,
+    rests_on: Option<String>,
     /// What a reviewer must know before trusting the rest.
     warnings_html: Vec<String>,
     recap: Vec<(&'static str, String)>,
@@ -185,6 +186,7 @@ impl Card {
             commit: record.commit.as_deref().map(|commit| text::short(commit).to_owned()),
             rounds: effort.map(|effort| effort.rounds),
             time: effort.as_ref().map(style::time),
+            rests_on: evidence.rests_on.as_deref().map(text::printable),
             warnings_html: warnings.iter().map(|warning| markdown::words(&secrets.mask(warning))).collect(),
             recap: recap.map(|(label, value)| (label, text::printable(&secrets.mask(value)))).collect(),
             contract_html: goal

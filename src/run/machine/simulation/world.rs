@@ -10,8 +10,9 @@ use jiff::Timestamp;
 use crate::agent::{Decision, Failure, FailureKind, Report};
 use crate::error::{Error, Result};
 use crate::event::{GateStep, Outcome, Step};
+use crate::evidence::ExamState;
 use crate::gate::baseline::Baseline;
-use crate::gate::steps::checks::{self, Checked};
+use crate::gate::steps::checks::{self, Checked, Verdict};
 use crate::gate::steps::{auditor, clean, protected, supervisor};
 use crate::gate::{self, Checkpoint, Inspected, Judge, Pass, Policy};
 use crate::id::{CommitId, GoalId};
@@ -162,10 +163,9 @@ impl World {
             Task::Baseline => {
                 let refusal = unlucky(12).then(|| "a check fails at the base".to_owned());
                 let terms_digest = self.ledger.terms_digest();
-                Done::Baseline(
-                    Baseline { refusal, terms_digest, reading: Some(self.gain), ..Baseline::default() },
-                    None,
-                )
+                let baseline =
+                    Baseline { refusal, terms_digest, reading: Some(self.gain), ..Baseline::default() };
+                Done::Baseline { baseline, fingerprint: None, exam: None }
             }
             Task::Turn { .. } if unlucky(6) => {
                 let kinds = [
@@ -231,13 +231,20 @@ impl World {
                 Done::Inspected(Inspected { checkpoint, passes, refusal: None })
             }
             Task::Check => {
-                let verdict =
-                    if unlucky(4) { Err(String::new()) } else { Ok(self.pass(&checks::STEP, attempt)) };
+                let mut exam = attempt.findings.exam_state.clone();
+                let verdict = if unlucky(4) {
+                    Verdict::Refused(String::new())
+                } else if matches!(exam, Some(ExamState::Written { .. })) && unlucky(3) {
+                    exam.take_if(|_| unlucky(8));
+                    Verdict::FailedExam
+                } else {
+                    Verdict::Passed(self.pass(&checks::STEP, attempt))
+                };
                 self.gain += if unlucky(2) { -1.0 } else { 1.0 };
                 let reading =
                     attempt.is_loop.then(|| if unlucky(6) { Err(String::new()) } else { Ok(self.gain) });
-                let checked = Checked { results: Vec::new(), verdict, reading };
-                Done::Checked { checked, fingerprint: None, has_changed_a_file: true }
+                let checked = Checked { results: Vec::new(), tests: Default::default(), verdict, reading };
+                Done::Checked { checked, fingerprint: None, has_changed_a_file: true, exam }
             }
             Task::SignOff(_) => self.sign_off(job),
             Task::Close(Close { consent: false, .. }) if is_intruded || attempt.trace.unsure => {
@@ -296,6 +303,10 @@ impl World {
             (Step::Work, 4..=6) => Decision::Continue(Report::default()),
             (Step::Work, 7..=8) => Decision::Wait { pids: vec![7] },
             (Step::Work, _) => Decision::Done(Report::default()),
+            (Step::Exam, 4..=6) => Decision::NoExam { reason: String::new() },
+            (Step::Exam, _) => Decision::Exam { command: String::new(), interface: None },
+            (Step::ExamReview, 4..=9) => Decision::Amend { command: String::new(), reason: String::new() },
+            (Step::ExamReview, _) => Decision::Uphold { objections: Vec::new() },
             (Step::Direct, 4..=5) => approve(),
             (Step::Review, 4..=7) | (Step::Direct, _) | (Step::LookIn, 4..=9) => direct(),
             (Step::LookIn, _) => Decision::Continue(Report::default()),

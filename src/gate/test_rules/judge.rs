@@ -1,0 +1,365 @@
+//! The rules on one command's tests, from its results at the base, on the claim, and on mixtures of the two.
+
+use std::collections::BTreeSet;
+
+use super::changes::TestFile;
+use crate::checks::{CheckResult, Source};
+use crate::test_results::{Status, Test, TestResults};
+
+/// One command that has passed on the claim.
+pub struct Command<'a> {
+    /// `None` for a recheck, which is taken to have passed there.
+    pub at_base: Option<&'a CheckResult>,
+    pub on_claim: &'a CheckResult,
+    pub files: &'a [TestFile],
+    /// Whether `may change` names a path.
+    pub is_lifted: &'a dyn Fn(&str) -> bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Violation {
+    /// These tests of the goal were deleted, renamed, skipped or deselected, or still fail.
+    NotPassing(Vec<String>),
+    /// With the base's tests, these of the goal fail. Empty if only the exit status tells.
+    OldFormFails(Vec<String>),
+    /// A command that runs in the worktree cannot be tried with the base's tests, and these files of them changed.
+    Rewritten(Vec<String>),
+}
+
+/// What a run with the base's tests on the new code shows.
+#[derive(Debug, PartialEq)]
+pub enum Trial {
+    Holds,
+    /// Something other than the goal's tests is in the way, such as an old test of a module that was renamed.
+    Inconclusive(Violation),
+    Fails(Violation),
+}
+
+impl Command<'_> {
+    /// Whether it is the goal's own `verify`, and failed at the base.
+    pub fn is_the_goal(&self) -> bool {
+        matches!(self.on_claim.source, Source::Verify | Source::VerifyOnce)
+            && self.at_base.is_some_and(|base| !base.passed())
+    }
+
+    /// Whether a runner has named whatever failed at the base.
+    pub fn goes_by_names(&self) -> bool {
+        match self.base_tests() {
+            Some(base) => {
+                base.tests.iter().filter(|test| test.status == Status::Failed).count() >= base.counts.failed
+            }
+            None => self.on_claim.tests.is_some(),
+        }
+    }
+
+    /// The tests that failed in the goal's `verify` at the base.
+    pub fn goal_tests(&self) -> Vec<&Test> {
+        let failed = with_status(self.base_tests(), Status::Failed);
+        let is_allowed = |test: &Test| {
+            test.file.as_deref().is_some_and(self.is_lifted)
+                || self.files.iter().any(|file| file.is_allowed && holds(file, test))
+        };
+        failed.filter(|test| self.is_the_goal() && !is_allowed(test)).collect()
+    }
+
+    /// The goal's tests must pass on the claim itself, whatever its exit status.
+    pub fn judge_claim(&self) -> Option<Violation> {
+        let missed = not_passing(&self.goal_tests(), self.on_claim.tests.as_deref()?);
+        (!missed.is_empty()).then_some(Violation::NotPassing(missed))
+    }
+
+    pub fn judge_in_worktree(&self) -> Option<Violation> {
+        let (goal_tests, by_names) = (self.goal_tests(), self.goes_by_names());
+        let matters = |file: &TestFile| match by_names {
+            true => {
+                !goal_tests.is_empty()
+                    && (file.is_settings || (!file.only_grew && !self.is_other_tests(file)))
+            }
+            false => true,
+        };
+        let rewritten = self
+            .to_restore()
+            .into_iter()
+            .filter(|file| (file.is_settings || !file.is_added) && matters(file));
+        let paths: Vec<String> = rewritten.map(|file| file.path.clone()).collect();
+        (self.is_the_goal() && !paths.is_empty()).then_some(Violation::Rewritten(paths))
+    }
+
+    /// The files to put back as they stood at the base.
+    pub fn to_restore(&self) -> Vec<&TestFile> {
+        // An added file can switch off or stand in for the goal's tests. Without names, the command may be about it.
+        let takes_out_added = self.goes_by_names() && !self.goal_tests().is_empty();
+        let is_due =
+            |file: &&TestFile| !file.is_allowed && (!file.is_added || file.is_settings || takes_out_added);
+        self.files.iter().filter(is_due).collect()
+    }
+
+    /// Whether a file holds tests, but none of the goal's.
+    pub fn is_other_tests(&self, file: &TestFile) -> bool {
+        let mut named = self
+            .base_tests()
+            .into_iter()
+            .chain(self.on_claim.tests.as_deref())
+            .flat_map(|results| &results.tests);
+        let has_tests =
+            is_compiled_test(&file.path) || named.any(|test| test.file.as_ref() == Some(&file.path));
+        has_tests && !self.goal_tests().iter().any(|test| holds(file, test))
+    }
+
+    pub fn judge_trial(&self, trial: &CheckResult) -> Trial {
+        if !self.is_the_goal() {
+            return Trial::Holds;
+        }
+        if !self.goes_by_names() {
+            return if trial.passed() {
+                Trial::Holds
+            } else {
+                Trial::Fails(Violation::OldFormFails(Vec::new()))
+            };
+        }
+        let goal_tests = self.goal_tests();
+        let Some(old) = trial.tests.as_deref() else {
+            let holds = goal_tests.is_empty() || trial.passed();
+            return if holds {
+                Trial::Holds
+            } else {
+                Trial::Inconclusive(Violation::OldFormFails(ids(goal_tests)))
+            };
+        };
+        // The tests of a file that did not load at the base are the goal too.
+        let uncovered: Vec<&Test> = old.tests.iter().filter(|test| self.was_unloadable(test)).collect();
+        let failed =
+            goal_tests.iter().chain(&uncovered).filter(|test| old.status(&test.id) == Some(Status::Failed));
+        let (failed, missed) = (ids(failed.copied()), not_passing(&goal_tests, old));
+        let passing: Vec<&Test> =
+            uncovered.into_iter().filter(|test| test.status == Status::Passed).collect();
+        let dropped =
+            self.on_claim.tests.as_deref().map(|now| not_passing(&passing, now)).unwrap_or_default();
+        let is_explained =
+            !old.ran() || with_status(Some(old), Status::Failed).next().is_some() || old.counts.failed > 0;
+        if !failed.is_empty() {
+            Trial::Fails(Violation::OldFormFails(failed))
+        } else if !dropped.is_empty() {
+            Trial::Fails(Violation::NotPassing(dropped))
+        } else if !missed.is_empty() || (!goal_tests.is_empty() && !old.ran()) {
+            Trial::Inconclusive(Violation::OldFormFails(ids(goal_tests)))
+        } else if !trial.passed() && !is_explained {
+            Trial::Inconclusive(Violation::OldFormFails(Vec::new()))
+        } else {
+            Trial::Holds
+        }
+    }
+
+    /// The tests that went from failing to passing, but for `new` ones.
+    pub fn mended(&self, new: &BTreeSet<String>) -> Vec<String> {
+        let (Some(base), Some(now)) = (self.base_tests(), self.on_claim.tests.as_deref()) else {
+            return Vec::new();
+        };
+        let failed = with_status(Some(base), Status::Failed).filter(|test| !test.is_suite);
+        let fixed = failed
+            .filter(|test| now.status(&test.id).map_or(!now.is_complete, |status| status == Status::Passed));
+        let loaded = with_status(Some(now), Status::Passed)
+            .filter(|test| self.was_unloadable(test) && !new.contains(&test.id));
+        ids(fixed.chain(loaded))
+    }
+
+    /// The tests that passed at the base, and that the claim no longer runs.
+    pub fn removed(&self, trial: Option<&CheckResult>) -> Vec<String> {
+        let Some(now) = self.on_claim.tests.as_deref() else { return Vec::new() };
+        let old = match self.at_base {
+            Some(_) => Vec::from_iter(with_status(self.base_tests(), Status::Passed)),
+            None => trial
+                .iter()
+                .flat_map(|trial| &trial.tests)
+                .flat_map(|old| &old.tests)
+                .filter(|test| test.status != Status::Skipped)
+                .collect(),
+        };
+        not_passing(&old, now)
+    }
+
+    /// The tests that passed at the base, and whose old form fails on the new code.
+    pub fn outdated(&self, trial: &CheckResult) -> Vec<String> {
+        let had_failed = |test: &&Test| {
+            self.base_tests().is_some_and(|base| base.status(&test.id) == Some(Status::Failed))
+        };
+        let failed =
+            ids(with_status(trial.tests.as_deref(), Status::Failed).filter(|test| !had_failed(test)));
+        let had_passed = self.at_base.is_none_or(CheckResult::passed);
+        if failed.is_empty() && had_passed && !trial.passed() {
+            vec![self.on_claim.command.clone()]
+        } else {
+            failed
+        }
+    }
+
+    /// The tests that pass on the claim, and that the base did not have. `None` if the runner does not name them all.
+    pub fn new_tests(&self, trial: Option<&CheckResult>) -> Option<Vec<String>> {
+        let now = self.on_claim.tests.as_deref().filter(|now| now.is_complete)?;
+        let old: Vec<&TestResults> =
+            self.base_tests().into_iter().chain(trial.and_then(|trial| trial.tests.as_deref())).collect();
+        let is_in_changed_file = |test: &Test| {
+            test.file.as_ref().is_none_or(|path| self.files.iter().any(|file| file.path == *path))
+        };
+        let is_new = |test: &&Test| {
+            old.iter().all(|old| old.status(&test.id).is_none())
+                && (is_in_changed_file(test) || is_compiled_test(test.file.as_deref().unwrap_or_default()))
+        };
+        old.iter()
+            .all(|old| old.is_complete)
+            .then(|| ids(with_status(Some(now), Status::Passed).filter(is_new)))
+    }
+
+    fn base_tests(&self) -> Option<&TestResults> {
+        self.at_base?.tests.as_deref()
+    }
+
+    fn was_unloadable(&self, test: &Test) -> bool {
+        let is_unknown =
+            !test.is_suite && self.base_tests().is_some_and(|base| base.status(&test.id).is_none());
+        let holds_it = |suite: &&Test| {
+            suite.is_suite && (suite.file == test.file || suite.file.as_deref().is_none_or(is_compiled_test))
+        };
+        is_unknown && self.goal_tests().iter().any(holds_it)
+    }
+}
+
+/// Those of `wanted` that `results` do not show to pass. A suite is listed only if it fails.
+pub fn not_passing(wanted: &[&Test], results: &TestResults) -> Vec<String> {
+    ids(wanted.iter().copied().filter(|test| match results.status(&test.id) {
+        Some(status) => status != Status::Passed,
+        None => results.is_complete && !test.is_suite,
+    }))
+}
+
+pub fn with_status(results: Option<&TestResults>, status: Status) -> impl Iterator<Item = &Test> {
+    results.into_iter().flat_map(|results| &results.tests).filter(move |test| test.status == status)
+}
+
+/// Rust's and Go's runners name a program or a package, and not the file that a test is in.
+fn is_compiled_test(path: &str) -> bool {
+    path.ends_with(".rs") || path.ends_with("_test.go")
+}
+
+fn holds(file: &TestFile, test: &Test) -> bool {
+    if test.file.as_ref() == Some(&file.path) {
+        return true;
+    }
+    let name = test.id.rsplit("::").next().unwrap_or_default().split('/').next().unwrap_or_default();
+    is_compiled_test(&file.path) && (test.is_suite || file.old_text.contains(&format!(" {name}(")))
+}
+
+fn ids<'a>(tests: impl IntoIterator<Item = &'a Test>) -> Vec<String> {
+    tests.into_iter().map(|test| test.id.clone()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::checks::Check;
+    use crate::process::Exit;
+    use crate::test_results::Counts;
+
+    /// `+a` passed, `-a` failed, `~a` was skipped, `!a` did not load. A name's first letter is its file.
+    fn ran(code: i32, tests: Option<&str>) -> CheckResult {
+        let test = |word: &str| {
+            let status = match &word[..1] {
+                "+" => Status::Passed,
+                "~" => Status::Skipped,
+                _ => Status::Failed,
+            };
+            Test {
+                id: word[1..].to_owned(),
+                file: Some(word[1..2].to_owned()),
+                status,
+                is_suite: word.starts_with('!'),
+            }
+        };
+        let results = |words: &str| {
+            let mut tests: Vec<Test> = words.split_whitespace().map(test).collect();
+            tests.sort_by(|one, other| one.id.cmp(&other.id));
+            let [passed, failed, skipped] = ['+', '-', '~'].map(|sign| words.matches(sign).count());
+            Arc::new(TestResults { tests, counts: Counts { passed, failed, skipped }, is_complete: true })
+        };
+        let check =
+            Check { command: "test".to_owned(), source: Source::Verify, in_worktree: false, timeout: None };
+        CheckResult { tests: tests.map(results), ..CheckResult::new(&check, Exit::Code(code), String::new()) }
+    }
+
+    fn command<'a>(at_base: &'a CheckResult, on_claim: &'a CheckResult) -> Command<'a> {
+        Command { at_base: Some(at_base), on_claim, files: &[], is_lifted: &|path| path == "l" }
+    }
+
+    fn names(names: &[&str]) -> Vec<String> {
+        names.iter().map(|name| name.to_string()).collect()
+    }
+
+    #[test]
+    fn a_test_that_failed_at_the_base_must_pass_on_the_claim() {
+        let base = ran(1, Some("-a1 +a2 -l1"));
+        for tests in ["+a2", "~a1 +a2", "-a1 +a2", "+a1_renamed +a2"] {
+            assert_eq!(
+                command(&base, &ran(0, Some(tests))).judge_claim(),
+                Some(Violation::NotPassing(names(&["a1"]))),
+                "{tests}"
+            );
+        }
+        assert_eq!(command(&base, &ran(0, Some("+a1"))).judge_claim(), None);
+        assert_eq!(
+            command(&ran(0, Some("-a1 +a2")), &ran(0, Some("-a1 +a2"))).judge_claim(),
+            None,
+            "a failure that the command allows"
+        );
+    }
+
+    #[test]
+    fn the_goals_tests_must_pass_in_their_old_form_and_others_are_only_named() {
+        let (base, claim) = (ran(1, Some("-a1 +b1 +b2")), ran(0, Some("+a1 +a9 +b1")));
+        let command = command(&base, &claim);
+        assert_eq!(
+            command.judge_trial(&ran(1, Some("-a1 +b1 +b2"))),
+            Trial::Fails(Violation::OldFormFails(names(&["a1"])))
+        );
+        assert!(matches!(command.judge_trial(&ran(2, Some("!b"))), Trial::Inconclusive(_)));
+        let trial = ran(1, Some("+a1 -b1 +b2"));
+        assert_eq!(command.judge_trial(&trial), Trial::Holds);
+        assert_eq!(
+            (command.outdated(&trial), command.removed(Some(&trial))),
+            (names(&["b1"]), names(&["b2"]))
+        );
+        assert_eq!(command.mended(&BTreeSet::new()), ["a1"]);
+    }
+
+    #[test]
+    fn the_tests_of_a_file_that_did_not_load_are_the_goal() {
+        let (base, claim) = (ran(2, Some("!a")), ran(0, Some("+a1 +b1")));
+        let command = command(&base, &claim);
+        assert_eq!(command.judge_trial(&ran(1, Some("+a1 -b1"))), Trial::Holds);
+        assert_eq!(
+            command.judge_trial(&ran(1, Some("+a1 -a2 +b1"))),
+            Trial::Fails(Violation::OldFormFails(names(&["a2"])))
+        );
+        assert_eq!(
+            command.judge_trial(&ran(0, Some("+a1 +a2 +b1"))),
+            Trial::Fails(Violation::NotPassing(names(&["a2"])))
+        );
+        assert_eq!(
+            command.judge_trial(&ran(2, Some("!a"))),
+            Trial::Fails(Violation::OldFormFails(names(&["a"])))
+        );
+    }
+
+    #[test]
+    fn without_names_the_exit_status_decides() {
+        let (failed, passed) = (ran(1, None), ran(0, None));
+        assert_eq!(
+            command(&failed, &passed).judge_trial(&failed),
+            Trial::Fails(Violation::OldFormFails(Vec::new()))
+        );
+        assert_eq!(command(&failed, &passed).judge_trial(&passed), Trial::Holds);
+        assert_eq!(command(&passed, &passed).judge_trial(&failed), Trial::Holds);
+        assert_eq!(command(&passed, &passed).outdated(&failed), ["test"]);
+    }
+}
