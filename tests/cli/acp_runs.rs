@@ -76,7 +76,7 @@ fn an_acp_auditor_judges_a_pi_workers_commit_and_its_receipts_are_run_again() {
     pi::install(&sandbox.home, &model);
     acp::install(Preset::Opencode, &sandbox.home, &model);
     sandbox.settings(
-        "  worker: { backend: pi }\n  auditor: { preset: opencode, model: mock/m2 }\nlimits: { failures: 1 }",
+        "  worker: { backend: pi }\n  auditor: { preset: opencode, model: mock/m2 }\n  examiner: none\nlimits: { failures: 1 }",
     );
     sandbox.glla("goals ready").ok();
     assert_eq!(sandbox.sign_offs(), ["one"]);
@@ -101,7 +101,7 @@ fn an_agent_that_cannot_start_is_named_before_anything_is_confirmed() {
     ] {
         for role in [Role::Worker, Role::Auditor] {
             let sandbox = Sandbox::with_goals(&["one"]);
-            sandbox.settings(&format!("  {role}: {agent}"));
+            sandbox.settings(&format!("  examiner: none\n  {role}: {agent}"));
             sandbox.glla("goals ready").exits(3).says(&format!("the {role} cannot start")).says(words);
             assert_eq!((sandbox.states(), sandbox.steps().len()), (vec!["draft".to_owned()], 0));
         }
@@ -125,8 +125,9 @@ fn a_turn_that_fails_is_named_and_is_no_verdict_and_no_round() {
         ] {
             let sandbox = Sandbox::with_goals(&["one"]);
             let agent = playing(json!({"session/prompt": steps}));
-            sandbox
-                .settings(&format!("  {role}: {agent}\nretry: [10ms]\nlimits: {{ failures: 3, rounds: 1 }}"));
+            sandbox.settings(&format!(
+                "  examiner: none\n  {role}: {agent}\nretry: [10ms]\nlimits: {{ failures: 3, rounds: 1 }}"
+            ));
             sandbox
                 .glla("goals ready")
                 .exits(1)
@@ -139,7 +140,11 @@ fn a_turn_that_fails_is_named_and_is_no_verdict_and_no_round() {
             let sandbox = Sandbox::with_goals(&["one"]);
             let mut agent = agent;
             agent["fallbacks"] = json!([{"command": ["bash", sandbox.dir.join("agent.sh")]}]);
-            sandbox.settings(&format!("  {role}: {agent}")).glla("goals ready").ok().says(words);
+            sandbox
+                .settings(&format!("  examiner: none\n  {role}: {agent}"))
+                .glla("goals ready")
+                .ok()
+                .says(words);
             assert_eq!(sandbox.events("ended")[0]["effort"]["rounds"], 1);
         }
     }

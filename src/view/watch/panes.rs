@@ -87,10 +87,11 @@ impl Screen {
         let has = |role| run.agents.iter().any(|agent| agent.role == role);
         let mut rows = Rows::new();
         for agent in &run.agents {
-            let branch = match (agent.role, has(Role::Supervisor), has(Role::Auditor)) {
+            let has_judge_after = has(Role::Examiner) || (agent.role != Role::Auditor && has(Role::Auditor));
+            let branch = match (agent.role, has(Role::Supervisor), has_judge_after) {
                 (Role::Worker, true, true) => "│ └ ",
                 (Role::Worker, true, false) => "  └ ",
-                (Role::Supervisor | Role::Worker, _, true) => "├ ",
+                (Role::Supervisor | Role::Worker | Role::Auditor, _, true) => "├ ",
                 _ => "└ ",
             };
             let mut row = Line::from(vec![

@@ -28,6 +28,7 @@ fn honest(request: &Request) -> Answer {
                 json!({"decision": decision, "instruction": "Write it.", "reason": "It is there."});
             Answer::text(format!("supervisor-aside-{turn}\n{decision}"))
         }
+        (Some(Role::Examiner), _) => Answer::json(json!({"decision": "none", "reason": "It is one file."})),
         _ => Answer::json(json!({"decision": "findings", "findings": []})),
     }
 }
@@ -69,7 +70,7 @@ fn three_goals_are_signed_off_and_only_the_auditor_starts_afresh() {
         }
         assert!(!audit.tools.iter().any(|tool| tool == "edit" || tool == "write"));
     }
-    assert_holds(&sandbox.evidence("three"), &["made three", "`mock/m1`", "Tokens: 720", "Cost: $0.0120"]);
+    assert_holds(&sandbox.evidence("three"), &["made three", "`mock/m1`", "Tokens: 840", "Cost: $0.0140"]);
 }
 
 #[test]

@@ -31,6 +31,7 @@ pub fn whole_crew() -> Project {
             Answer::bash("git add csv.txt && git commit -qm Export && echo committed")
         }
         (Some(Role::Worker), _) => Answer::json(json!({"decision": "done"})),
+        (Some(Role::Examiner), _) => Answer::json(json!({"decision": "none", "reason": "It is one file."})),
         (Some(Role::Auditor), None) => Answer::bash("cat csv.txt"),
         (Some(Role::Auditor), _) => Answer::json(
             json!({"decision": "approve", "evidence": [{"item": 1, "command": "cat csv.txt", "quote": "a;b"}]}),

@@ -47,7 +47,7 @@ fn readings_that_rise_and_fall_end_on_the_best_files() {
     assert_eq!(sandbox.git("show refs/glla/attempts/shrink/1:score"), "12");
     assert!(sandbox.prompt("work", 3).contains("12 is not below the best, 8"));
     assert!(sandbox.prompt("work", 7).contains("stuck") && !sandbox.prompt("work", 5).contains("stuck"));
-    assert_eq!(sandbox.turns("audit"), 0);
+    assert_eq!(sandbox.turns("audit"), 1);
 }
 
 #[test]

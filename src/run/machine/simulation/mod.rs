@@ -14,6 +14,7 @@ use super::{Action, Input, Machine, Stay, Ticket, View};
 use crate::config::{Settings, Source};
 use crate::error::{Error, ErrorKind};
 use crate::event::{Activity, Outcome, Role, Step, Usage};
+use crate::evidence::ExamState;
 use crate::gate::steps::{auditor, checks, protected, supervisor};
 use crate::id::GoalId;
 use crate::plan::Mark;
@@ -381,6 +382,7 @@ impl History {
             let is_work = matches!(step, Step::Direct | Step::Work);
             assert!(!self.is_past_a_limit(attempt, is_work), "a turn was paid for past a limit");
         }
+        check_exam(job);
         if matches!(job.task, Task::SignOff(_)) && !self.completes {
             let mut needed = BTreeSet::from([protected::STEP.name, checks::STEP.name, auditor::STEP.name]);
             needed.extend((!self.settings.chain("supervisor").is_empty()).then_some(supervisor::STEP.name));
@@ -452,5 +454,24 @@ impl History {
         if let Some(trace) = &mut self.trace {
             trace.push(crate::text::head(&line(), 200));
         }
+    }
+}
+
+/// Every goal of these plans has an examiner.
+fn check_exam(job: &Job) {
+    let (attempt, exam) = (&job.attempt, &job.attempt.findings.exam_state);
+    match job.task {
+        Task::Turn { step: Step::Exam, .. } => assert!(exam.is_none() && !attempt.is_loop, "a needless exam"),
+        Task::Turn { step: Step::ExamReview, .. } => {
+            assert!(attempt.has_failed_exam, "a review of no failure")
+        }
+        Task::Turn { step: Step::Work, .. } if !attempt.is_loop && !attempt.trace.turn_open => {
+            assert!(exam.is_some(), "work began before the exam");
+        }
+        Task::Turn { step: Step::Review | Step::Audit, .. } | Task::SignOff(_) => assert!(
+            matches!(exam, Some(ExamState::Passed { .. } | ExamState::Absent(_))),
+            "a claim went past its exam"
+        ),
+        _ => {}
     }
 }

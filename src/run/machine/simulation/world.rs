@@ -232,12 +232,17 @@ impl World {
             }
             Task::Check => {
                 let mut exam = attempt.findings.exam_state.clone();
+                let has_exam = matches!(exam, Some(ExamState::Written { .. } | ExamState::Passed { .. }));
                 let verdict = if unlucky(4) {
                     Verdict::Refused(String::new())
-                } else if matches!(exam, Some(ExamState::Written { .. })) && unlucky(3) {
-                    exam.take_if(|_| unlucky(8));
+                } else if has_exam && unlucky(3) {
+                    let is_lost = unlucky(8);
+                    exam = (!is_lost).then_some(ExamState::Written { interface: None });
                     Verdict::FailedExam
                 } else {
+                    if has_exam {
+                        exam = Some(ExamState::Passed { interface: None, tests: None });
+                    }
                     Verdict::Passed(self.pass(&checks::STEP, attempt))
                 };
                 self.gain += if unlucky(2) { -1.0 } else { 1.0 };
