@@ -234,8 +234,12 @@ impl<'a> CheckRunner<'a> {
         let variables = collector.environment(|name| launch.variable(name));
         launch.env.extend(variables);
         shell::merge_streams(&mut launch);
+        // The end of `cargo test`, read alone, would say that no test ran.
+        let shows_all = !shell::filters_tests(&check.command);
         let mut on_output = |text: &str| {
-            collector.feed(text.as_bytes());
+            if shows_all {
+                collector.feed(text.as_bytes());
+            }
             signal(CheckSignal::Output(text));
         };
         let finished = process::run(&launch, check.timeout, stop, &mut on_output).await?;

@@ -52,6 +52,16 @@ pub fn merge_streams(launch: &mut Launch) {
     }
 }
 
+/// Whether a test runner's output passes through a filter, as in `cargo test | tail`, so that only a part of it shows.
+pub fn filters_tests(command: &str) -> bool {
+    pipes(command).into_iter().any(|after_pipe| {
+        let before = command[..after_pipe].replace("2>&1", "");
+        let writer = before.rsplit([';', '&', '\n']).next().unwrap_or_default();
+        let reader = command[after_pipe..].trim_start_matches('&').split_whitespace().next();
+        writer.contains("test") && !matches!(reader, Some("tee" | "cat"))
+    })
+}
+
 fn script(command: &str) -> String {
     let mut script = command.to_owned();
     for after_pipe in pipes(command).into_iter().rev() {
@@ -157,6 +167,16 @@ mod tests {
         ];
         for command in commands {
             assert_eq!(script(command), command);
+        }
+    }
+
+    #[test]
+    fn a_filter_after_a_test_runner_is_noticed() {
+        for command in ["cargo test 2>&1 | tail -5", "go test ./... | tee log | grep -v ok"] {
+            assert!(filters_tests(command), "{command}");
+        }
+        for command in ["cargo test |& tee log", "cargo test && ls | head", "go test -run 'A|B' || true"] {
+            assert!(!filters_tests(command), "{command}");
         }
     }
 

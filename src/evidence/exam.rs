@@ -13,6 +13,8 @@ pub struct Exam {
     pub amendments: Vec<String>,
     /// Its tests that failed at the base, where the runner named them.
     pub failed_at_base: Vec<String>,
+    /// Whether the runner named every test there.
+    pub named_all_at_base: bool,
     pub model: String,
 }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
-use super::test_rules::{not_passing, with_status};
+use super::test_rules::{may_hide_tests, not_passing, with_status};
 use super::{Purpose, Runners};
 use crate::checks::{Check, CheckResult, CheckRunner, Source};
 use crate::error::Result;
@@ -18,8 +18,18 @@ pub const MOST_AMENDMENTS: usize = 2;
 const MOST_FILES: usize = 100;
 const MOST_BYTES: u64 = 1 << 20;
 /// What running tests leaves behind, in a project that does not ignore it.
-const CACHES: [&str; 6] =
-    ["__pycache__", ".pytest_cache", ".hypothesis", ".coverage", "node_modules", "target"];
+const LITTER: [&str; 10] = [
+    "__pycache__",
+    ".pytest_cache",
+    ".hypothesis",
+    ".coverage",
+    ".venv",
+    "node_modules",
+    "target",
+    "Cargo.lock",
+    "package-lock.json",
+    "uv.lock",
+];
 
 /// Why what the examiner handed in is no exam. It names no file, since the worker can read what a run reports.
 #[derive(Debug, PartialEq)]
@@ -47,7 +57,7 @@ pub fn collect(
     earlier: &Exam,
 ) -> Result<Result<Vec<ExamFile>, Violation>> {
     let mut paths = runner.checkout().untracked_files()?;
-    paths.retain(|path| !before.contains(path) && !path.split('/').any(|name| CACHES.contains(&name)));
+    paths.retain(|path| !before.contains(path) && !path.split('/').any(|name| LITTER.contains(&name)));
     paths.extend(earlier.paths());
     paths.sort();
     paths.dedup();
@@ -80,7 +90,8 @@ pub async fn admit(
     let result = run(runners, base, true, &exam, timeout).await?;
     let failed = with_status(result.tests.as_deref(), Status::Failed).filter(|test| !test.is_suite);
     let failed_at_base = failed.map(|test| test.id.clone()).collect();
-    Ok(judge_at_base(&result).map_or(Ok(Exam { failed_at_base, ..exam }), Err))
+    let named_all_at_base = result.tests.as_ref().is_some_and(|tests| tests.is_complete);
+    Ok(judge_at_base(&result).map_or(Ok(Exam { failed_at_base, named_all_at_base, ..exam }), Err))
 }
 
 /// Runs it, and leaves nothing of it in the checkout.
@@ -113,14 +124,14 @@ fn judge_at_base(result: &CheckResult) -> Option<Violation> {
 /// The exit status alone would not do: the claim's own settings for the runner are in force.
 pub fn is_passed(exam: &Exam, result: &CheckResult) -> bool {
     let Some(results) = result.tests.as_deref() else {
-        return result.passed() && exam.failed_at_base.is_empty();
+        return result.passed() && (exam.failed_at_base.is_empty() || may_hide_tests(&exam.command));
     };
     let test = |id: &String| Test { id: id.clone(), file: None, status: Status::Failed, is_suite: false };
     let wanted: Vec<Test> = exam.failed_at_base.iter().map(test).collect();
     result.passed()
         && results.counts.failed == 0
         && with_status(Some(results), Status::Failed).next().is_none()
-        && not_passing(&Vec::from_iter(&wanted), results).is_empty()
+        && not_passing(&Vec::from_iter(&wanted), exam.named_all_at_base, results).is_empty()
 }
 
 impl Display for Violation {

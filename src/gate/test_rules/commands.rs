@@ -30,6 +30,12 @@ pub fn only_reads(command: &str) -> bool {
     parts.all(|part| reads_only.is_match(part) && !takes_patterns(part))
 }
 
+/// Whether a runner that passes may go unseen in it, as in `go test >log || cat log`.
+pub fn may_hide_tests(command: &str) -> bool {
+    let command = command.replace("2>&1", "");
+    [">", "$(", "`", "--collect-only"].iter().any(|sign| command.contains(sign))
+}
+
 /// Whether it seems to start a test runner.
 pub fn names_tests(command: &str) -> bool {
     let command = command.replace("test -", "").to_lowercase();

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::changes::TestFile;
+use super::commands;
 use crate::checks::{CheckResult, Source};
 use crate::test_results::{Status, Test, TestResults};
 
@@ -64,7 +65,14 @@ impl Command<'_> {
 
     /// The goal's tests must pass on the claim itself, whatever its exit status.
     pub fn judge_claim(&self) -> Option<Violation> {
-        let missed = not_passing(&self.goal_tests(), self.on_claim.tests.as_deref()?);
+        let goal_tests = self.goal_tests();
+        let missed = match self.on_claim.tests.as_deref() {
+            Some(now) if has_left_out_every_file(&goal_tests, now) => ids(goal_tests),
+            Some(now) => self.not_passing(&goal_tests, now),
+            None if commands::may_hide_tests(&self.on_claim.command) => Vec::new(),
+            // No runner was started at all. A command that only compiles tests names a suite, and no file.
+            None => ids(goal_tests.into_iter().filter(|test| !test.is_suite || test.file.is_some())),
+        };
         (!missed.is_empty()).then_some(Violation::NotPassing(missed))
     }
 
@@ -130,11 +138,11 @@ impl Command<'_> {
         let uncovered: Vec<&Test> = old.tests.iter().filter(|test| self.was_unloadable(test)).collect();
         let failed =
             goal_tests.iter().chain(&uncovered).filter(|test| old.status(&test.id) == Some(Status::Failed));
-        let (failed, missed) = (ids(failed.copied()), not_passing(&goal_tests, old));
+        let (failed, missed) = (ids(failed.copied()), self.not_passing(&goal_tests, old));
         let passing: Vec<&Test> =
             uncovered.into_iter().filter(|test| test.status == Status::Passed).collect();
         let dropped =
-            self.on_claim.tests.as_deref().map(|now| not_passing(&passing, now)).unwrap_or_default();
+            self.on_claim.tests.as_deref().map(|now| self.not_passing(&passing, now)).unwrap_or_default();
         let is_explained =
             !old.ran() || with_status(Some(old), Status::Failed).next().is_some() || old.counts.failed > 0;
         if !failed.is_empty() {
@@ -175,7 +183,7 @@ impl Command<'_> {
                 .filter(|test| test.status != Status::Skipped)
                 .collect(),
         };
-        not_passing(&old, now)
+        self.not_passing(&old, now)
     }
 
     /// The tests that passed at the base, and whose old form fails on the new code.
@@ -210,6 +218,10 @@ impl Command<'_> {
             .then(|| ids(with_status(Some(now), Status::Passed).filter(is_new)))
     }
 
+    fn not_passing(&self, wanted: &[&Test], results: &TestResults) -> Vec<String> {
+        not_passing(wanted, self.base_tests().is_some_and(|base| base.is_complete), results)
+    }
+
     fn base_tests(&self) -> Option<&TestResults> {
         self.at_base?.tests.as_deref()
     }
@@ -225,11 +237,28 @@ impl Command<'_> {
 }
 
 /// Those of `wanted` that `results` do not show to pass. A suite is listed only if it fails.
-pub fn not_passing(wanted: &[&Test], results: &TestResults) -> Vec<String> {
+///
+/// A test that is not listed may be among the passes that the runner only counted. `named_all_before` says that the
+/// same command has named every test before, so that it cannot be one that passes whole programs without a count.
+pub fn not_passing(wanted: &[&Test], named_all_before: bool, results: &TestResults) -> Vec<String> {
+    let unlisted = wanted.iter().filter(|test| !test.is_suite && results.status(&test.id).is_none()).count();
+    let named = with_status(Some(results), Status::Passed).filter(|test| !test.is_suite).count();
+    let has_broken_off = with_status(Some(results), Status::Failed).any(|test| test.is_suite);
+    let are_too_few = named_all_before && results.counts.passed.saturating_sub(named) < unlisted;
+    let are_absent = results.is_complete || has_broken_off || are_too_few;
     ids(wanted.iter().copied().filter(|test| match results.status(&test.id) {
         Some(status) => status != Status::Passed,
-        None => results.is_complete && !test.is_suite,
+        None => are_absent && !test.is_suite,
     }))
+}
+
+/// Whether the goal is files that did not load at the base, and no test of any of them passes now.
+fn has_left_out_every_file(goal_tests: &[&Test], now: &TestResults) -> bool {
+    let is_left_out = |suite: &&Test| {
+        let is_file = suite.is_suite && suite.file.as_deref().is_some_and(|path| !is_compiled_test(path));
+        is_file && with_status(Some(now), Status::Passed).all(|test| test.file != suite.file)
+    };
+    now.is_complete && goal_tests.iter().all(is_left_out)
 }
 
 pub fn with_status(results: Option<&TestResults>, status: Status) -> impl Iterator<Item = &Test> {
@@ -246,7 +275,12 @@ fn holds(file: &TestFile, test: &Test) -> bool {
         return true;
     }
     let name = test.id.rsplit("::").next().unwrap_or_default().split('/').next().unwrap_or_default();
-    is_compiled_test(&file.path) && (test.is_suite || file.old_text.contains(&format!(" {name}(")))
+    if is_compiled_test(&file.path) {
+        return test.is_suite || file.old_text.contains(&format!(" {name}("));
+    }
+    // Many JUnit reports name no file, and unittest names only the module that did not load.
+    let module = file.path.trim_end_matches(".py").replace('/', ".");
+    test.file.is_none() && if test.is_suite { module.ends_with(name) } else { file.old_text.contains(name) }
 }
 
 fn ids<'a>(tests: impl IntoIterator<Item = &'a Test>) -> Vec<String> {
@@ -349,6 +383,27 @@ mod tests {
             command.judge_trial(&ran(2, Some("!a"))),
             Trial::Fails(Violation::OldFormFails(names(&["a"])))
         );
+    }
+
+    #[test]
+    fn the_goals_tests_cannot_vanish_with_their_runner_or_their_file() {
+        let missed = |base, claim| command(&ran(1, Some(base)), &ran(0, claim)).judge_claim();
+        assert_eq!(missed("-a1 +b1", None), Some(Violation::NotPassing(names(&["a1"]))));
+        assert_eq!(missed("!a", None), Some(Violation::NotPassing(names(&["a"]))));
+        assert_eq!(missed("!a", Some("+b1")), Some(Violation::NotPassing(names(&["a"]))));
+        assert_eq!(missed("!a !c", Some("+a1")), None, "the command may select no test of the other file");
+    }
+
+    #[test]
+    fn an_unnamed_test_passes_only_if_the_counts_have_room_for_it() {
+        let base = ran(1, Some("-a1 -a2"));
+        for (passed, holds) in [(3, true), (2, false)] {
+            let mut claim = ran(0, Some("+b1"));
+            let results = Arc::make_mut(claim.tests.as_mut().unwrap());
+            results.is_complete = false;
+            results.counts.passed = passed;
+            assert_eq!(command(&base, &claim).judge_claim().is_none(), holds);
+        }
     }
 
     #[test]

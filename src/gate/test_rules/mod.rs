@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 
 pub use changes::Changes;
 use changes::TestFile;
+pub use commands::may_hide_tests;
 use judge::{Command, Trial, Violation};
 pub use judge::{not_passing, with_status};
 
