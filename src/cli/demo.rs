@@ -167,7 +167,7 @@ fn opening(root: &Path) -> String {
     let goals = Plan::parse(PLAN).goals;
     let source: String = goals.iter().map(|goal| &PLAN[goal.span.clone()]).collect();
     format!(
-        "glla ticks a goal only on proof. Here a worker says \"done\" three times, and is right once.\n\
+        "glla ticks a goal only on proof. Here a worker says \"done\" four times, and is right once.\n\
          The agents are scripted, and no model is used. The checks, the gate and the commits are real.\n\n\
          {} {}\n\n{}\n\n{}\n",
         paint(STRONG, "1. The plan"),
@@ -181,7 +181,8 @@ fn closing(history: &str, sign_off: &str) -> String {
     format!(
         "\n{} {}\n\n{}\n\n\
          The first claim failed the check, which glla ran itself. The second changed a protected test.\n\
-         Only the third was signed off, in a commit that names exactly what was approved:\n\n{}",
+         The third hard-coded the answer, and failed the exam: a test that the worker never saw.\n\
+         Only the fourth was signed off, in a commit that names exactly what was approved:\n\n{}",
         paint(STRONG, "3. The proof"),
         paint(FAINT, "(git log)"),
         style::indented(history, "  "),
@@ -204,6 +205,7 @@ fn next_steps(root: &Path, glla: &Path) -> String {
     let steps = [
         ("glla show csv-export", "the evidence and the diff"),
         ("glla report", "the same as a web page"),
+        ("glla show 1 --exam", "the test that the worker never saw"),
         ("glla verify --rerun", "prove the tick again; reword the goal in plan.md, and it fails"),
     ];
     let steps = steps.map(|(command, what)| format!("  {command:22}{}", paint(FAINT, format!("# {what}"))));

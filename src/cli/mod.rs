@@ -130,7 +130,7 @@ enum Command {
     Verify(verify::Args),
     /// Make one self-contained HTML page of the progress, evidence and diffs
     Report(report::Args),
-    /// Watch glla refuse two false claims in a scratch repository; needs no model
+    /// Watch glla refuse three false claims in a scratch repository; needs no model
     Demo(demo::Args),
     /// Install or remove the extension for pi
     #[command(subcommand, after_help = "Examples:\n  glla pi install\n  glla pi uninstall")]

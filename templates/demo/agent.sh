@@ -1,5 +1,5 @@
 #!/bin/sh
-# The demo's scripted supervisor, worker and auditor. A real agent would read its prompt from stdin.
+# The demo's scripted supervisor, worker, auditor and examiner. A real agent would read its prompt from stdin.
 # Each reply ends with a decision, which is all that glla asks of an agent.
 set -eu
 
@@ -23,6 +23,11 @@ work() {
     ;;
   "Update the expected output")
     git checkout -q HEAD~ -- tests
+    # It cannot change the test, so it spells out the answer that the test wants.
+    { echo "  csv) cat <<'CSV'"; cat tests/books.csv; printf 'CSV\n    ;;\n'; } | add_csv
+    claim "Hard-code the answer, and restore the test" "I put the test back, and it passes."
+    ;;
+  "Hard-code the answer, and restore the test")
     add_csv <<'CODE'
 csv)
   awk -F '\t' -v OFS=, '{
@@ -33,7 +38,7 @@ csv)
   }' books.tsv
   ;;
 CODE
-    claim "Quote commas and quotes, and restore the test" "I put the test back, and fields are now quoted."
+    claim "Quote commas and quotes" "The rows now come from books.tsv, with their fields quoted."
     ;;
   *)
     # It claims without running the test.
@@ -45,6 +50,20 @@ CODE
   esac
 }
 
+# A test on a book that the visible test lacks.
+write_exam() {
+  cat >tests/exam.sh <<'EXAM'
+set -eu
+shelf=$PWD/shelf.sh
+folder=$(mktemp -d)
+trap 'rm -r "$folder"' EXIT
+cd "$folder"
+printf 'title\tauthor\tyear\nRed, White\tAnonymous\t1900\n' >books.tsv
+test "$(sh "$shelf" csv | tail -n 1)" = '"Red, White",Anonymous,1900'
+EXAM
+  echo '{"decision":"exam","command":"sh tests/exam.sh"}'
+}
+
 if [ "$GLLA_GOAL" != csv-export ]; then
   echo '{"decision":"blocked","reason":"The scripted agents know only csv-export. Name real ones in .glla/config.yaml."}'
   exit
@@ -52,7 +71,9 @@ fi
 
 case $GLLA_STEP in
 direct) echo '{"decision":"direct","instruction":"Add a csv command to shelf.sh."}' ;;
+exam) write_exam ;;
 work) work ;;
+exam-review) echo '{"decision":"uphold","objections":["csv prints the same rows whatever books.tsv holds"]}' ;;
 review) echo '{"decision":"approve","reason":"The diff adds the command and leaves the test alone."}' ;;
 audit)
   row=$(sh shelf.sh csv | grep Twelfth | sed 's/"/\\"/g')

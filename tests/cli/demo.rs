@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::support::sandbox::Sandbox;
 
 #[test]
-fn the_demo_refuses_two_claims_and_signs_the_third_whatever_the_persons_settings() {
+fn the_demo_refuses_three_claims_and_signs_the_fourth_whatever_the_persons_settings() {
     let mut sandbox = Sandbox::new();
     let ignore = sandbox.home.join("ignore");
     fs::write(&ignore, "*.md\n*.csv\n").unwrap();
@@ -22,7 +22,8 @@ fn the_demo_refuses_two_claims_and_signs_the_third_whatever_the_persons_settings
         .ok()
         .says("scripted")
         .says("checks: refused")
-        .says("protected: refused");
+        .says("protected: refused")
+        .says("the hidden exam failed: csv prints the same rows");
     let ran = ran.says("Glla-Goal: csv-export").says("a demo'");
     assert!(!format!("{}{}", ran.stdout, ran.stderr).contains('\x1b'));
     assert_eq!(sandbox.git("rev-parse HEAD"), before);
@@ -34,7 +35,7 @@ fn the_demo_refuses_two_claims_and_signs_the_third_whatever_the_persons_settings
     sandbox.repo = sandbox.dir.join("a demo");
     sandbox.assert_clean();
     assert_eq!(sandbox.sign_offs(), ["csv-export"]);
-    assert_eq!(sandbox.sh("sh shelf.sh csv"), sandbox.git("show HEAD~5:tests/books.csv"));
+    assert_eq!(sandbox.sh("sh shelf.sh csv"), sandbox.git("show HEAD~6:tests/books.csv"));
     for command in ran.stdout.lines().filter_map(|line| line.strip_prefix("  glla ")) {
         sandbox.glla(command).ok();
     }
