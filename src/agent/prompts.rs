@@ -97,8 +97,11 @@ impl Prompts {
     /// One turn's prompt, without the role's definition. `retained` says that the agent remembers earlier turns.
     pub fn render(&self, step: Step, brief: &Brief, retained: bool) -> Result<String> {
         let mut prompt = self.fill(step.name(), step.role(), brief, retained)?;
+
+        // Inside pi the drafter talks with the person, and ends with no decision.
+        let is_in_pi = step == Step::Draft && brief.instruction.is_some();
         // An agent that only echoes its prompt must have no verdict, whatever an override ends with.
-        if !prompt.trim_end().ends_with(CLOSING) {
+        if !is_in_pi && !prompt.trim_end().ends_with(CLOSING) {
             prompt.push_str(&format!("\n{CLOSING}\n"));
         }
         Ok(prompt)

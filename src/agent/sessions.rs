@@ -1,7 +1,7 @@
 //! The files in which retained roles' conversations outlive a process.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use crate::config::{AgentSpec, Backend};
 use crate::error::{Context, Error, Result};
 use crate::event::Role;
 use crate::folder::make_private;
-use crate::text;
+use crate::{file, text};
 
 const HEADER_LIMIT: u64 = 64 << 10;
 
@@ -73,7 +73,9 @@ impl Sessions {
             .ok_or_else(|| Error::usage(format!("{} is not a pi session file", source.display())))?;
         header["cwd"] = json!(self.worktree.to_string_lossy());
         header["parentSession"] = json!(source.to_string_lossy());
-        replace(&self.stem.with_extension("fork"), &mut format!("{header}\n").as_bytes().chain(entries))
+        let mut copy = format!("{header}\n").into_bytes();
+        entries.read_to_end(&mut copy).cannot(&action)?;
+        replace(&self.stem.with_extension("fork"), &copy)
     }
 
     /// Puts a waiting fork in the place of pi's conversation. No pi may be running on that file.
@@ -113,7 +115,7 @@ pub(super) fn save(path: &Path, content: &str) -> Result<()> {
     if fs::read(path).is_ok_and(|old| old == content.as_bytes()) {
         return Ok(());
     }
-    replace(path, &mut content.as_bytes())
+    replace(path, content.as_bytes())
 }
 
 /// Specs that differ only in their model share a conversation.
@@ -125,17 +127,10 @@ fn conversation(spec: &AgentSpec) -> String {
     }
 }
 
-fn replace(path: &Path, content: &mut dyn Read) -> Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let mut write = || -> io::Result<()> {
-        make_private(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        io::copy(content, &mut file)?;
-        file.flush()?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().cannot(format!("write {}", path.display()))
+fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    make_private(path.parent().unwrap_or(path))
+        .and_then(|()| file::replace_unsynced(path, content))
+        .cannot(format!("write {}", path.display()))
 }
 
 fn header(entries: &mut impl BufRead) -> Option<Value> {

@@ -95,6 +95,7 @@ fn with_runner<T>(
         observer: Observer { stop: CancellationToken::new(), signal: Box::new(on_check) },
     };
     let runner = CheckRunner::open(options, &head)?;
+    runner.checkout().trust_filters_as_in(&checks::checkouts_folder()?)?;
     block_on(async {
         let (mut signals, _ctrl_z) = (Signals::listen()?, process::suspend_on_ctrl_z(&owner));
         let result = tokio::select! {

@@ -22,6 +22,7 @@ use crate::plan::{Globs, Plan};
 use crate::process::{self, Finished, Launch};
 use crate::repo::{Checkout, How, Keep, Repo};
 use crate::secrets::Secrets;
+use crate::store::EVIDENCE_FOLDER;
 use crate::test_results::{Collector, TestResults};
 use crate::text;
 
@@ -272,7 +273,8 @@ impl<'a> CheckRunner<'a> {
             return None;
         }
         let changes = self.options.repo.changes(&self.checkout.commit()?, &self.commit).ok()?;
-        let changed: Vec<String> = changes.into_iter().map(|change| change.path).collect();
+        let mut changed: Vec<String> = changes.into_iter().map(|change| change.path).collect();
+        changed.retain(|path| !(self.options.is_paperwork)(path) && !path.starts_with(EVIDENCE_FOLDER));
         cargo::prune_targets(self.checkout.path(), &self.files, &changed).ok()
     }
 

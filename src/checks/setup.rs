@@ -124,8 +124,12 @@ pub fn infer(repo: &Repo, commit: &str, files: &[(String, String)], plan: &Plan)
     }
     let mut setup = from_inputs(&inputs, files, plan);
     // A file of requirements can name another, and a member of a workspace can lie anywhere.
-    let is_named =
-        |path: &str| path.contains("requirements") || path.contains("constraints") || is_input(split(path).1);
+    let is_named = |path: &str| {
+        path.contains("requirements")
+            || path.contains("constraints")
+            || path.ends_with(".tgz")
+            || is_input(split(path).1)
+    };
     let named = files.iter().filter(|(path, _)| is_named(path)).map(|(path, blob)| format!("{path} {blob} "));
     let commands = setup.installs.iter().map(|install| install.command.clone());
     if !inputs.iter().any(|(path, content)| reads_own_files(split(path).1, content)) {
@@ -181,7 +185,18 @@ fn reads_own_files(name: &str, content: &str) -> bool {
     if name.ends_with(".txt") && content.lines().any(is_path) {
         return true;
     }
-    if !python::MANIFESTS.contains(&name) && LOCAL_SOURCES.iter().any(|words| content.contains(words)) {
+    // A packed dependency is one file, which the stamp covers.
+    let is_local = |(at, _): (usize, &str)| {
+        !content[at + 1..]
+            .split(['"', '\n'])
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches([':', '\'', '}'])
+            .ends_with(".tgz")
+    };
+    if !python::MANIFESTS.contains(&name)
+        && LOCAL_SOURCES.iter().flat_map(|words| content.match_indices(words)).any(is_local)
+    {
         return true;
     }
     let manifest: Value = serde_json::from_str(content).unwrap_or_default();
@@ -260,5 +275,6 @@ mod tests {
         assert!(reads_own_files("package.json", r#"{"scripts": {"prepare": "tsc"}}"#));
         assert!(reads_own_files("requirements.txt", "six\n./lib\n"));
         assert!(!reads_own_files("package.json", r#"{"scripts": {"prepare": "husky"}}"#));
+        assert!(!reads_own_files("package.json", r#"{"dependencies": {"lib": "file:lib-1.0.0.tgz"}}"#));
     }
 }

@@ -36,7 +36,6 @@ pub enum Block {
 impl Section {
     /// Without its heading.
     pub fn markdown(&self) -> String {
-        let escape = |words: &str| plan::escape_up_to(words, LONGEST_LINE);
         let mut markdown = String::new();
         for (index, block) in self.blocks.iter().enumerate() {
             let continues_list =
@@ -58,10 +57,9 @@ impl Section {
 
 pub(super) fn markdown(evidence: &Evidence) -> String {
     let sections = evidence.sections();
-    let opening =
-        evidence.rests_on.iter().map(|line| format!("\n{}\n", plan::escape_up_to(line, LONGEST_LINE)));
+    let opening = evidence.rests_on.iter().map(|line| format!("\n{}\n", escape(line)));
     let body = sections.iter().map(|section| format!("\n## {}\n{}", section.heading, section.markdown()));
-    format!("# {}\n{}", plan::escape(&evidence.title), opening.chain(body).collect::<String>())
+    format!("# {}\n{}", escape(&evidence.title), opening.chain(body).collect::<String>())
 }
 
 pub(super) fn of(evidence: &Evidence) -> Vec<Section> {
@@ -85,6 +83,10 @@ pub(super) fn of(evidence: &Evidence) -> Vec<Section> {
     ];
     let filled = sections.into_iter().filter(|(_, blocks)| !blocks.is_empty());
     filled.map(|(heading, blocks)| Section { heading: heading.to_owned(), blocks }).collect()
+}
+
+fn escape(words: &str) -> String {
+    plan::escape_outside_plan(words, LONGEST_LINE)
 }
 
 pub(super) fn code(words: &str) -> String {
@@ -193,7 +195,7 @@ fn rows_under<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [Str
 
 fn table(rows: &[Vec<String>]) -> String {
     // A bar ends the cell even inside a code span, where `escape` leaves it.
-    let cell = |words: &String| plan::escape(&words.replace('|', "\u{fffc}")).replace('\u{fffc}', "\\|");
+    let cell = |words: &String| escape(&words.replace('|', "\u{fffc}")).replace('\u{fffc}', "\\|");
     let line = |row: &Vec<String>| format!("| {} |", row.iter().map(cell).collect::<Vec<_>>().join(" | "));
     let mut lines: Vec<String> = rows.iter().map(line).collect();
     if let Some(header) = rows.first() {

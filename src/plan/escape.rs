@@ -9,10 +9,15 @@ const LONGEST: usize = 600;
 
 /// Agent text as one capped line of Markdown that shows as it was written. Code spans stay code.
 pub fn escape(text: &str) -> String {
-    escape_up_to(text, LONGEST)
+    inert(&without_markup(text, LONGEST))
 }
 
-pub fn escape_up_to(text: &str, longest: usize) -> String {
+/// The same for Markdown that is no plan, where a label such as `Evidence:` opens nothing.
+pub fn escape_outside_plan(text: &str, longest: usize) -> String {
+    without_block_start(&without_markup(text, longest))
+}
+
+fn without_markup(text: &str, longest: usize) -> String {
     let line = one_line(text, longest);
     let mut escaped = String::with_capacity(line.len());
     let mut rest = &line[..];
@@ -35,15 +40,16 @@ pub fn escape_up_to(text: &str, longest: usize) -> String {
         }
         rest = &rest[length..];
     }
-    inert(&escaped)
+    escaped
 }
 
 /// Changes one line of Markdown as little as it takes to follow a bullet and open nothing.
 pub(super) fn inert(text: &str) -> String {
     // A backslash would not do here: labels have nothing to escape, and escaped boxes are read as boxes.
-    if opens_field(text) {
-        return format!("“{text}”");
-    }
+    if opens_field(text) { format!("“{text}”") } else { without_block_start(text) }
+}
+
+fn without_block_start(text: &str) -> String {
     let at = match syntax::list_item(text) {
         Some((marker, _)) => marker.len() - 1,
         None if text.starts_with(['#', '>', '<', '=']) || syntax::fence(text).is_some() => 0,

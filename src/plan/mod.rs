@@ -35,7 +35,7 @@ use serde::{Deserialize, Serialize};
 pub use canonical::visible;
 pub use copy::copies;
 pub use edit::{Edit, Place, apply, apply_to, line_ending};
-pub use escape::{escape, escape_up_to};
+pub use escape::{escape, escape_outside_plan};
 pub use globs::{Globs, split as split_list};
 pub use goal::{Contract, Goal, Task, Verify};
 pub use ids::{pick, slug};

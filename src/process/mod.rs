@@ -28,4 +28,4 @@ pub use suspension::{
     Suspended, awake_time, sleep_awake, suspend, suspend_on_ctrl_z, suspend_self, time_suspended,
 };
 pub use system::pid_namespace;
-pub use table::{Process, compiler_servers, session_of, with_descendants};
+pub use table::{Process, compiler_servers, is_running_in, session_of, with_descendants};

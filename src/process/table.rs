@@ -1,6 +1,7 @@
 //! The machine's processes at one moment, and who descends from whom.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +50,14 @@ pub fn with_descendants(roots: &[Process]) -> Vec<Process> {
 pub fn compiler_servers(jobs: &[Process]) -> Vec<Process> {
     let servers = jobs.iter().filter(|job| programs::is_compiler_server(&system::arguments(job.pid)));
     with_descendants(&Vec::from_iter(servers.cloned()))
+}
+
+/// Whether a program of this name is running in this folder, or below it.
+pub fn is_running_in(program: &str, folder: &Path) -> bool {
+    system::list().into_iter().any(|pid| {
+        system::folder(pid).is_some_and(|own| own.starts_with(folder))
+            && system::arguments(pid).first().is_some_and(|first| Path::new(first).ends_with(program))
+    })
 }
 
 /// `None` if the process is gone. It is 0 in a container, for a session that began outside.

@@ -139,7 +139,12 @@ impl Project {
     }
 
     pub fn is_work(&self, file: &Dirty) -> bool {
-        let is_editors_file = file.how == How::Untracked && self.is_editors_name(&file.path);
+        let is_editors_file = match file.how {
+            How::Untracked => self.is_editors_name(&file.path),
+            // A worker's `git add -A` commits these, and the editor goes on writing them. What is committed is work like any other.
+            How::Modified => self.plans().any(|plan| plan_file::is_swap_or_backup(plan, &file.path)),
+            How::Staged | How::Hidden => false,
+        };
         !is_editors_file && !self.is_plan_or_term(&file.path)
     }
 

@@ -137,6 +137,13 @@ pub fn is_beside(plan: &str, path: &str) -> bool {
     }
 }
 
+/// Whether `path` is exactly a name that Vim or Emacs rewrites for as long as `plan` is open.
+pub fn is_swap_or_backup(plan: &str, path: &str) -> bool {
+    let (folder, name) = plan.split_at(plan.rfind('/').map_or(0, |slash| slash + 1));
+    let ends = [(".", ".swp"), (".", ".swo"), ("", "~"), ("#", "#"), (".#", "")];
+    ends.iter().any(|(before, after)| path == format!("{folder}{before}{name}{after}"))
+}
+
 fn spare(path: &Path) -> PathBuf {
     path.with_file_name(format!(".{}.glla", path.file_name().unwrap_or_default().to_string_lossy()))
 }

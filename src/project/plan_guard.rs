@@ -37,6 +37,10 @@ impl PlanGuard {
         fs::remove_file(path(project)).ok();
     }
 
+    pub fn base(&self) -> &CommitId {
+        &self.base
+    }
+
     pub fn persons_version(&self) -> Rc<str> {
         self.kept.clone()
     }

@@ -6,8 +6,6 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 use std::rc::Rc;
-use std::thread;
-use std::time::Duration;
 
 use super::ledger_store::LedgerStore;
 use super::plan_guard::PlanGuard;
@@ -16,6 +14,7 @@ use super::{Board, Ledger, Project, plan_file};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::id::{CommitId, GoalId};
 use crate::plan::{self, Edit, Plan};
+use crate::repo::How;
 use crate::secrets::Secrets;
 use crate::store::TermFiles;
 
@@ -138,7 +137,7 @@ impl PlanStore {
         };
         let path = self.project.plan_file();
         let mut news = None;
-        if path.symlink_metadata().is_err() && self.project.repo.is_on_disk() && stays_away(&path) {
+        if path.symlink_metadata().is_err() && self.project.repo.is_on_disk() && self.was_moved(&kept)? {
             let written = fs::create_dir_all(path.parent().unwrap_or(&path))
                 .and_then(|()| File::create_new(&path))
                 .and_then(|mut file| file.write_all(kept.as_bytes()));
@@ -157,6 +156,27 @@ impl PlanStore {
         Ok(news)
     }
 
+    /// Whether a plan that is gone left through git, or lies elsewhere in the worktree. If not, a person may have taken it away.
+    fn was_moved(&self, kept: &str) -> Result<bool> {
+        let Project { repo, plan_path, .. } = &*self.project;
+        let snapshot = repo.snapshot()?;
+        let (Some(guard), Some(head)) = (&*self.guard.borrow(), &snapshot.head) else { return Ok(false) };
+        let committed = repo.changes(guard.base(), head)?;
+        let has_left_git = committed.iter().any(|change| change.path == *plan_path && change.blob.is_none())
+            || snapshot.dirty.iter().any(|file| file.path == *plan_path && file.how == How::Staged);
+        let is_the_plan = |name: &String| {
+            let path = self.project.root().join(name);
+            let is_same = || {
+                path.file_name() == Path::new(plan_path).file_name()
+                    || plan_file::read(&path, name).is_ok_and(|text| text == kept)
+            };
+            path.is_file() && !self.project.is_editors_name(name) && is_same()
+        };
+        let mut changed =
+            committed.iter().map(|change| &change.path).chain(snapshot.dirty.iter().map(|file| &file.path));
+        Ok(has_left_git || changed.any(is_the_plan))
+    }
+
     fn rewrite(&self, change: impl Fn(&str) -> String) -> Result<()> {
         let written = plan_file::edit(&self.project.plan_file(), &self.project.state_dir, |text| {
             change(self.rescued(text).ok().flatten().as_deref().unwrap_or(text))
@@ -171,12 +191,6 @@ impl PlanStore {
             None => Ok(None),
         }
     }
-}
-
-/// An editor that saves by moving the file away has it back within a moment.
-fn stays_away(path: &Path) -> bool {
-    thread::sleep(Duration::from_millis(200));
-    path.symlink_metadata().is_err()
 }
 
 /// The plan gets committed, so what agents and checks said goes into it without secrets.

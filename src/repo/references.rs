@@ -1,12 +1,13 @@
 //! HEAD, branches, glla's own refs, and the lock files that guard them.
 
-use std::fs;
 use std::path::PathBuf;
+use std::time::Duration;
+use std::{fs, thread};
 
 use super::Repo;
 use crate::error::{Error, Result};
 use crate::id::CommitId;
-use crate::text;
+use crate::{process, text};
 
 const BRANCHES: &str = "refs/heads/";
 
@@ -73,6 +74,22 @@ impl Repo {
             .chain(shared.map(|name| self.common_dir.join(name)))
             .filter(|lock| lock.exists())
             .collect()
+    }
+
+    /// Removes the locks of a git that was killed, and returns them. A lock stays while any git runs in the worktree.
+    pub fn remove_abandoned_locks(&self) -> Vec<PathBuf> {
+        let made = |lock: &PathBuf| fs::metadata(lock).and_then(|lock| lock.modified()).ok();
+        let locks: Vec<_> = self.locks().into_iter().map(|lock| (made(&lock), lock)).collect();
+        if locks.is_empty() {
+            return Vec::new();
+        }
+        // An editor that uses git as a library holds a lock for a moment, and is no process named git.
+        thread::sleep(Duration::from_secs(1));
+        if process::is_running_in("git", self.root()) {
+            return Vec::new();
+        }
+        let abandoned = locks.into_iter().filter(|(then, lock)| made(lock) == *then).map(|(_, lock)| lock);
+        abandoned.filter(|lock| fs::remove_file(lock).is_ok()).collect()
     }
 
     fn write_reference(&self, name: &str, commit: Option<&str>) -> Result<()> {

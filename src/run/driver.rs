@@ -87,7 +87,7 @@ pub async fn drive(
         reporter.emit(None, Event::Notice { message });
         Memory::default()
     });
-    let context = match Context::open(project.clone(), reporter.clone(), &memory.awaited()).await {
+    let context = match Context::open(project.clone(), reporter.clone(), &memory).await {
         Ok(context) => Rc::new(context),
         Err(error) => {
             reporter.close_socket().await;

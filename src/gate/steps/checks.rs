@@ -243,7 +243,7 @@ impl Display for Violation {
             Self::ChangedWorktree(paths) => {
                 write!(
                     formatter,
-                    "passed, but changed tracked files in the worktree: {}",
+                    "passed, but the checks changed tracked files in the worktree: {}",
                     text::some_of(paths)
                 )
             }

@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use rustix::process::{Pid, PidfdFlags, getpid, pidfd_open, set_child_subreaper};
@@ -37,6 +38,10 @@ pub fn row(pid: u32) -> Option<Row> {
 
 pub fn arguments(pid: u32) -> Vec<String> {
     strings(pid, "cmdline").iter().map(|argument| argument.to_string_lossy().into_owned()).collect()
+}
+
+pub fn folder(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }
 
 /// `KEY=value` entries. Empty for a process that we may not read.

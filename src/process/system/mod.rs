@@ -47,6 +47,7 @@ mod tests {
                 assert_eq!(system::arguments(pid), ["sh", "-c", "echo; read line", ") odd ("]);
                 assert!(system::environment(pid).contains(&"PROBE=a=b".into()));
                 assert!(system::list().contains(&pid));
+                assert_eq!(system::folder(pid), Some("/".into()));
                 assert_eq!(system::pid_namespace().split_whitespace().count(), 1);
 
                 let notice = system::exit_notice(pid);

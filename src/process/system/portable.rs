@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 use tokio::io::unix::AsyncFd;
@@ -30,6 +31,10 @@ pub fn arguments(pid: u32) -> Vec<String> {
     let words =
         |process: &Process| process.cmd().iter().map(|word| word.to_string_lossy().into_owned()).collect();
     inspect(pid, basics().with_cmd(UpdateKind::Always), words).unwrap_or_default()
+}
+
+pub fn folder(pid: u32) -> Option<PathBuf> {
+    inspect(pid, basics().with_cwd(UpdateKind::Always), |process| Some(process.cwd()?.to_owned()))?
 }
 
 /// `KEY=value` entries. Empty for a process that we may not read.

@@ -26,8 +26,11 @@ pub struct Filters {
 impl Filters {
     /// The record in this folder, made now if there is none.
     pub fn recorded(repo: &Repo, folder: &Path) -> Result<Self> {
-        let stored = fs::read(folder.join(RECORD)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        stored.map_or_else(|| Self::record(repo, folder), Ok)
+        Self::load(folder).map_or_else(|| Self::record(repo, folder), Ok)
+    }
+
+    pub fn load(folder: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(folder.join(RECORD)).ok()?).ok()
     }
 
     pub fn record(repo: &Repo, folder: &Path) -> Result<Self> {
@@ -42,12 +45,15 @@ impl Filters {
             local_attributes: fs::read(repo.common_dir.join("info/attributes")).unwrap_or_default(),
             user_attributes: user_attributes(repo)?.and_then(|file| fs::read(file).ok()).unwrap_or_default(),
         };
+        filters.save(folder).map(|()| filters)
+    }
+
+    pub fn save(&self, folder: &Path) -> Result<()> {
         let save = || {
             fs::create_dir_all(folder)?;
-            crate::file::replace_unsynced(&folder.join(RECORD), &serde_json::to_vec(&filters)?)
+            crate::file::replace_unsynced(&folder.join(RECORD), &serde_json::to_vec(self)?)
         };
-        save().cannot("record the repository's filters")?;
-        Ok(filters)
+        save().cannot("record the repository's filters")
     }
 }
 

@@ -79,6 +79,14 @@ impl Checkout {
         Filters::record(&self.source, &self.home).map(drop)
     }
 
+    /// Takes over the filters that a person has confirmed for the checkout in `cache_dir`, or else records those of now.
+    pub fn trust_filters_as_in(&self, cache_dir: &Path) -> Result<()> {
+        match Filters::load(&home_in(&self.source, cache_dir)) {
+            Some(confirmed) => confirmed.save(&self.home),
+            None => self.trust_filters(),
+        }
+    }
+
     /// Makes the files exactly this commit's, but for what `keep` asks for and the `share` links. A commit with a
     /// link into the worktree is refused.
     pub fn update(&self, commit: &str, share: &[String], keep: &dyn Fn(&str) -> Keep) -> Result<()> {

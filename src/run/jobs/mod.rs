@@ -29,7 +29,7 @@ use crate::error::Result;
 use crate::event::Event;
 use crate::gate;
 use crate::id::GoalId;
-use crate::process::{self, Process};
+use crate::process;
 use crate::project::{Project, Stores, amend, base, confirm, rollback};
 
 /// What jobs work with.
@@ -48,9 +48,16 @@ pub struct Control<'a> {
 }
 
 impl Context {
-    /// Clears up after a run that was killed: its processes but for `awaited`, its files and its last commit.
-    pub async fn open(project: Rc<Project>, reporter: Rc<Reporter>, awaited: &[Process]) -> Result<Self> {
-        let processes = Processes::take_over(&project, awaited).await;
+    /// Clears up after a run that was killed: its processes but for awaited jobs, its files and its last commit.
+    pub async fn open(project: Rc<Project>, reporter: Rc<Reporter>, memory: &Memory) -> Result<Self> {
+        let processes = Processes::take_over(&project, &memory.awaited()).await;
+        // The worker died with that run, perhaps in the middle of a commit.
+        if memory.working && memory.turn_is_open() {
+            for lock in project.repo.remove_abandoned_locks() {
+                let message = format!("removed {}, which a git that was killed had left", lock.display());
+                reporter.emit(None, Event::Notice { message });
+            }
+        }
         crate::file::remove_abandoned_scratch_folders();
         let events = reporter.clone();
         let emit = move |goal: Option<&GoalId>, event: Event| events.emit(goal, event);

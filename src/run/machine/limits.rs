@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::Machine;
-use crate::config::{AgentSpec, OnBlocked};
+use crate::config::{AgentSpec, Backend, OnBlocked};
 use crate::error::Error;
 use crate::event::{Effort, Event, Role, Step, Usage};
 use crate::id::GoalId;
@@ -38,7 +38,13 @@ impl Machine {
                 Some(_) | None => limit,
             });
         }
-        budget.spent(&attempt.counters.effort)
+        let mut effort = attempt.counters.effort;
+        // A claim is still judged by a reviewer whose turns count against no budget but time.
+        let is_uncounted = self.chain(step.role()).iter().all(|agent| agent.backend == Backend::Command);
+        if matches!(step, Step::Review | Step::Audit) && is_uncounted {
+            effort.usage = Usage::default();
+        }
+        budget.spent(&effort)
     }
 
     pub(super) fn run_limit(&self) -> Option<String> {
