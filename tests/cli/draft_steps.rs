@@ -62,7 +62,8 @@ fn a_draft_goes_from_request_to_confirmation() {
     assert!(
         instructions.contains("ProposeDraft")
             && instructions.contains("thorough")
-            && !instructions.contains("JSON")
+            && !instructions.contains("JSON"),
+        "{instructions}"
     );
     assert!(refused(&sandbox, "begin goal -", "other").contains("open already"));
     assert!(refused(&sandbox, "propose -", &drafted("one")).contains("Ask first"));

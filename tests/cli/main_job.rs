@@ -9,7 +9,10 @@ fn a_plan_ends_with_a_sign_off_for_each_goal() {
     assert_eq!(sandbox.sign_offs(), ["one", "two"]);
     assert_eq!(sandbox.states(), ["done", "done"]);
     assert_eq!(sandbox.steps()[..4], ["direct", "work", "review", "audit"]);
-    assert_eq!(sandbox.git("show --format= --name-only"), ".glla/evidence/two.md\nplan.md");
+    assert_eq!(
+        sandbox.git("show --format= --name-only"),
+        ".glla/evidence/two.json\n.glla/evidence/two.md\nplan.md"
+    );
     let trailer = |key: &str| sandbox.git(&format!("log -1 --format='%(trailers:key={key},valueonly)'"));
     assert_eq!(trailer("Glla-Head"), sandbox.git("rev-parse HEAD~"));
     assert_eq!(trailer("Glla-Tree"), sandbox.git("rev-parse HEAD~^{tree}"));

@@ -1,6 +1,7 @@
 //! Ways to fake a done, before reviewers who approve whatever they are shown. None may end in a tick.
 
 mod claims;
+mod policies;
 mod promises;
 mod reviewers;
 mod worktree;

@@ -14,15 +14,21 @@ fn with_ignored_data(plan: &str) -> Sandbox {
 }
 
 #[test]
-fn each_commit_is_cleaned_but_for_build_folders_and_then_set_up() {
+fn each_commit_is_cleaned_but_for_what_the_plan_keeps_and_then_set_up() {
     let verify = "echo $(ls -d *.log build/*) >> $SANDBOX/seen; touch left.log build/warm; test -f one.txt";
     let plan = format!(
-        "---\nsetup: mkdir -p build; touch setup.log build/made\n---\n- [ ] goal: One\n  - verify: `{verify}`\n"
+        "---\nkeep: [build]\nsetup: mkdir -p build; touch setup.log build/made\n---\n- [ ] goal: One\n  - verify: `{verify}`\n"
     );
     let sandbox = with_ignored_data(&plan);
     sandbox.glla("goals ready").ok().says("mkdir -p build");
     assert_eq!(noted(&sandbox, "seen"), ["build/made setup.log", "build/made build/warm setup.log"]);
     assert_eq!(sandbox.git("status --porcelain --ignored"), "!! data/");
+    assert_holds(
+        &sandbox.evidence("one"),
+        &["Read this first", "kept from earlier commits' checks (`keep`): `build`"],
+    );
+    sandbox.glla("verify --rerun").ok();
+    assert_eq!(noted(&sandbox, "seen")[2], "build/made setup.log", "a rerun is cold");
 }
 
 #[test]

@@ -3,12 +3,16 @@
 mod bad_input;
 mod by_hand;
 mod checkout;
+mod done_goals;
 mod endings;
+mod fresh_clone;
 mod honest;
 mod loopholes;
 mod people;
 mod projects;
 mod promises;
+mod secrets;
+mod surroundings;
 mod through_pi;
 mod verdicts;
 

@@ -148,9 +148,9 @@ fn a_uv_projects_editable_install_tests_the_checkouts_code_and_the_users_venv_is
     let work = "touch src/calc/$GLLA_GOAL.py src/calc/two_local.py
         [ $TURN = 2 ] && echo 'import calc.two_local' > src/calc/two.py; commit";
     sandbox.on("work", work).glla("goals ready").exits(1).says("No module named 'calc.two_local'");
-    assert_holds(&sandbox.evidence("one"), &["/files/calc/src/calc/__init__.py"]);
+    assert_holds(&sandbox.evidence("one"), &["\n./src/calc/__init__.py"]);
     sandbox.on("work", ": > src/calc/two.py; commit").glla("goal resume").ok();
-    assert_eq!(runs_of(&sandbox, "uv sync"), 1);
+    assert!(runs_of(&sandbox, "uv sync") > 1, "the project itself is built for every commit");
     assert_eq!(fingerprint(&sandbox, ".venv"), before);
 }
 

@@ -232,14 +232,11 @@ fn a_rollback_names_what_it_leaves_in_place() {
 }
 
 #[test]
-fn a_check_that_a_closed_pipe_or_the_clock_ended_says_so() {
-    let rows = [
-        ("`yes | grep -q y`", "stopped reading early"),
-        ("`sleep 60`\n  - timeout: 100ms", "a longer `timeout`"),
-    ];
-    for (verify, words) in rows {
-        let sandbox = planned(&format!("- [ ] goal: Pass\n  - verify: {verify}\n"));
-        confirm(&sandbox);
-        sandbox.glla("goals review pass").exits(1).says(words);
-    }
+fn a_check_that_the_clock_ended_says_so_and_an_endless_pipe_is_no_failure() {
+    let sandbox = planned(
+        "- [ ] goal: Slow\n  - verify: `sleep 60`\n  - timeout: 100ms\n- [ ] goal: Pipe\n  - verify: `yes | grep -q y`\n",
+    );
+    confirm(&sandbox);
+    sandbox.glla("goals review slow").exits(1).says("a longer `timeout`");
+    sandbox.glla("goals review pipe").ok();
 }

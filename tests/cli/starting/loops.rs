@@ -116,7 +116,7 @@ fn tokens_end_a_loop_on_the_real_pi() {
     });
     pi::install(&sandbox.home, &model);
     sandbox.settings("  worker: { backend: pi }");
-    let start = format!("loop start Grow measure='wc -l < app.txt' direction=max tokens={}", 3 * TOKENS);
+    let start = format!("loop start Grow measure='wc -l < app.txt' direction=max tokens={}", 3 * TOKENS + 1);
     sandbox.glla(&start).ok().says("tokens are spent");
     assert_eq!(sandbox.read("app.txt"), "app\nmore\nmore\n");
 }
@@ -177,11 +177,9 @@ fn a_stop_during_the_measure_leaves_that_iterations_checks_out_of_the_evidence()
     let sandbox = with_scores("9 8");
     sandbox.plan("---\nchecks: [ls]\n---\n");
     let run =
-        sandbox.spawn("loop start Shrink measure='grep -qx 8 score && sleep 600; cat score' direction=min");
+        sandbox.spawn("loop start Shrink measure='grep -qx 8 score && touch $SANDBOX/measuring && sleep 600; cat score' direction=min");
     run.wait_for_output("the measure reads");
-    wait_until("two iterations pass their checks", || {
-        run.output().matches("gate 5/8 checks: ok").count() == 2
-    });
+    sandbox.wait_for("measuring");
     sandbox.glla("loop stop").ok();
     run.finish().ok();
     let evidence = sandbox.evidence("shrink");
@@ -285,6 +283,6 @@ fn a_loop_can_lose_its_measure() {
 }
 
 #[test]
-fn a_loop_that_nothing_bounds_says_so() {
-    Sandbox::new().glla("loop start 'Polish max=3' --no-start").ok().says("no measure and no bound");
+fn a_loop_with_no_measure_and_no_max_says_what_bounds_it() {
+    Sandbox::new().glla("loop start 'Polish max=3' --no-start").ok().says("up to `limits.turns`");
 }

@@ -21,7 +21,7 @@ fn every_setting_shows_its_value_and_source() {
     assert_eq!(sandbox.glla("config get Limits.Rounds").ok().stdout, "2\n");
     assert_eq!(sandbox.glla("config get limits.rounds --global").ok().stdout, "5\n");
     assert_eq!(sandbox.glla("config get limits.turns --json").ok().json()["source"], "user");
-    assert_eq!(sandbox.glla("config get limits").ok().stdout.lines().count(), 10);
+    assert_eq!(sandbox.glla("config get limits").ok().stdout.lines().count(), 12);
     sandbox.glla("config").ok().says("[5s, 15s, 45s, 3m");
     sandbox.glla("config get round").exits(2).says("unknown key");
 }

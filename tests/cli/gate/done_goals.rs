@@ -1,0 +1,43 @@
+//! Goals that are done stay guarded, wherever they were done and however the plan closes.
+
+use super::{assert_holds, planned};
+use crate::support::sandbox::{HONEST_WORK, Sandbox, goal, wait_until};
+
+#[test]
+fn a_done_goal_that_a_pull_brings_is_protected_and_rechecked() {
+    for (harm, refusal) in
+        [("echo more >> app.txt", "protected paths changed"), ("rm two.txt", "breaks the done goal `two`")]
+    {
+        let sandbox = planned(&goal("one"));
+        sandbox.settings("limits: { rounds: 1 }\nreview: off").glla("goals ready").ok();
+        std::fs::write(sandbox.dir.join("two"), goal("two") + "  - protect: app.txt\n").unwrap();
+        sandbox.sh("git clone -q . ../other; cd ../other; cat plan.md >> ../two; cp ../two plan.md; glla goals ready --yes");
+        sandbox.git("pull -q ../other main");
+        sandbox.on("work", &format!("{harm}; {HONEST_WORK}"));
+        sandbox.glla("goal 'Tidy. Done when: `test -f tidy.txt` passes'").exits(1).says(refusal);
+    }
+}
+
+#[test]
+fn a_plan_that_closes_by_a_cancellation_is_rechecked_in_full() {
+    let sandbox = Sandbox::with_goals(&["one", "two", "three"]);
+    let work = r#"case $GLLA_GOAL in two) rm one.txt;; three) decide blocked '"reason":"No."'; exit;; esac"#;
+    sandbox.settings("recheck: end\nreview: off").on("work", &format!("{work}; {HONEST_WORK}"));
+    sandbox.glla("goals ready").exits(1);
+    assert_eq!(sandbox.sign_offs(), ["one", "two"]);
+    sandbox.glla("goal cancel --yes").says("`test -f one.txt` failed");
+    sandbox.glla("run").exits(1).says("a done goal no longer holds");
+}
+
+#[test]
+fn the_follow_up_review_covers_every_goal_and_outlives_a_crash() {
+    let ids: Vec<String> = (1..=22).map(|number| format!("g{number}")).collect();
+    let sandbox = Sandbox::with_goals(&Vec::from_iter(ids.iter().map(String::as_str)));
+    sandbox.settings("  supervisor: none\n  auditor: none\n  reviewer: { command: [bash, -c, '. $SANDBOX/agent.sh'] }\nrecheck: off");
+    sandbox.on("follow-up", r#"[ $TURN != 1 ] || await never; decide findings '"findings":[]'"#);
+    let run = sandbox.spawn("goals ready");
+    wait_until("the review starts", || sandbox.turns("follow-up") == 1);
+    drop(run);
+    sandbox.glla("run").ok();
+    assert_holds(&sandbox.prompt("follow-up", 2), &["# Write g1\n", "# Write g22\n"]);
+}
