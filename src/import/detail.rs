@@ -1,8 +1,9 @@
 //! Sorts the lines under an item into its tasks, its criteria and its context.
 
-use super::Import;
 use super::objective::add_criterion;
 use super::row::{Row, is_labelled, title};
+use super::status::Status;
+use super::{Import, dependencies};
 use crate::plan::lines::Form;
 use crate::plan::syntax::{dedent, join_line, label, split_lines, without_ending};
 use crate::plan::{NewGoal, Task, visible};
@@ -22,7 +23,11 @@ pub fn add(goal: &mut NewGoal, rows: &[Row], holder: Holder) {
     let bullets_are_tasks = holder == Holder::ListItem && !rows.iter().any(Row::is_box);
     let first_bullet = rows.iter().find(|row| row.is_item()).map_or(0, |row| row.indent);
     let is_task = |row: &Row| {
-        let is_note = || row.text.starts_with(['_', '*']) && is_labelled(row.text);
+        let is_note = || {
+            (row.text.starts_with(['_', '*']) && is_labelled(row.text))
+                || row.status_field().is_some()
+                || dependencies::opens_clause(row.text)
+        };
         row.is_box() || (bullets_are_tasks && row.is_item() && row.indent <= first_bullet && !is_note())
     };
     // The label whose list is being read, and whether that may hold commands.
@@ -53,7 +58,8 @@ pub fn add(goal: &mut NewGoal, rows: &[Row], holder: Holder) {
             continue;
         }
         if is_task(row) {
-            let (text, says_done) = title(&text);
+            let (text, marked) = title(&text);
+            let says_done = marked == Some(Status::Done);
             goal.tasks.extend((!text.is_empty()).then(|| Task { text, done: row.is_ticked() || says_done }));
             // A task with detail of its own stays in the context too, so that the detail keeps its sense.
             let is_detail =
@@ -94,11 +100,6 @@ pub fn names_criteria(name: &str) -> bool {
         "done when",
     ];
     NAMES.contains(&name)
-}
-
-/// Whether a heading or a status of this name says that the work is over.
-pub fn means_done(name: &str) -> bool {
-    matches!(name, "done" | "complete" | "completed" | "finished")
 }
 
 /// A plan's overview may hold what the work depends on, and agents are shown only the goals.

@@ -1,13 +1,16 @@
 //! What was found in a source, and which of it the plan lacks.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
 use super::Ids;
+use super::dependencies::Links;
+use super::status::Status;
 use crate::error::{Error, Result};
+use crate::id::GoalId;
 use crate::plan::{self, MAX_BYTES, MAX_GOALS, NewGoal, Plan};
-use crate::text::{printable, squeeze};
+use crate::text::{one_line, printable, squeeze};
 
 pub(super) const TEXT_HINT: &str =
     "give a checklist, a list, headings such as `Task 1: ...`, or one item a line";
@@ -23,13 +26,20 @@ pub struct Import {
     pub checks: Vec<String>,
     /// A dotted key of glla's, and a YAML value.
     pub settings: Vec<(String, String)>,
+    /// The source has no list of work, so all of it is the one item.
+    pub is_document: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Item {
     pub goal: NewGoal,
     pub done: bool,
-    /// From 1. It is 0 in a folder, which has no one text.
+    /// Whether a box or a status of its own says how far it is.
+    pub has_status: bool,
+    pub links: Links,
+    /// The places, among the items, of those that it waits for.
+    pub after: Vec<usize>,
+    /// From 1. It is 0 in a folder, and in JSON and YAML.
     pub line: usize,
 }
 
@@ -42,31 +52,45 @@ pub struct Skipped {
 impl Import {
     /// The open items that the plan does not have yet, each with an id that no other goal has.
     pub fn new_goals(&self, plan: &Plan) -> Vec<NewGoal> {
-        // Counted, since a source may hold one title several times.
-        let mut present: HashMap<String, usize> = HashMap::new();
+        // A source may hold one title several times.
+        let mut present: HashMap<String, VecDeque<&GoalId>> = HashMap::new();
         for goal in &plan.goals {
-            *present.entry(goal.source.clone().unwrap_or_else(|| title_key(&goal.title))).or_default() += 1;
+            let key = goal.source.clone().unwrap_or_else(|| title_key(&goal.title));
+            present.entry(key).or_default().push_back(&goal.id);
         }
         let mut ids = Ids::of(plan);
         let mut reworded = HashSet::new();
-        let mut goals = Vec::new();
-        for item in self.items.iter().filter(|item| !item.done) {
+        let mut added = Vec::new();
+        // The id that each open item has in the plan, or is about to get.
+        let mut placed: HashMap<usize, GoalId> = HashMap::new();
+        for (at, item) in self.items.iter().enumerate().filter(|(_, item)| !item.done) {
             let (id, title) = (item.goal.id(), title_key(&item.goal.title));
             let source = item.goal.fields.iter().find(|(label, _)| label == "source").map(|(_, url)| url);
-            let mut claim =
-                |key: &String| present.get_mut(key).filter(|left| **left > 0).map(|left| *left -= 1);
             // Rewording a goal pins the id that its first title gave it.
             let is_reworded = |goal: &plan::Goal| {
                 goal.source.is_none() && goal.id != plan::slug(&goal.title) && title_key(&goal.title) != title
             };
-            if source.into_iter().chain([&title]).any(|key| claim(key).is_some())
-                || (item.goal.id.is_none()
-                    && plan.goal(&id).is_some_and(is_reworded)
-                    && reworded.insert(id.clone()))
+            if let Some(known) =
+                source.into_iter().chain([&title]).find_map(|key| present.get_mut(key)?.pop_front())
             {
-                continue;
+                placed.insert(at, known.clone());
+            } else if item.goal.id.is_none()
+                && plan.goal(&id).is_some_and(is_reworded)
+                && reworded.insert(id.clone())
+            {
+                placed.insert(at, id);
+            } else {
+                let goal = ids.name(item.goal.clone());
+                placed.insert(at, goal.id());
+                added.push((goal, &item.after));
             }
-            goals.push(ids.name(item.goal.clone()));
+        }
+        let mut goals = Vec::new();
+        for (mut goal, after) in added {
+            let after: Vec<&str> =
+                after.iter().filter_map(|place| placed.get(place)).map(GoalId::as_str).collect();
+            goal.fields.extend((!after.is_empty()).then(|| ("after".to_owned(), after.join(", "))));
+            goals.push(goal);
         }
         // A goal that was done in the source is not here to wait for.
         for goal in &mut goals {
@@ -89,13 +113,25 @@ impl Import {
         self.warnings.push(Skipped { line, why: why.into() });
     }
 
-    /// An item with no words in its title is skipped.
-    pub(super) fn push(&mut self, mut goal: NewGoal, done: bool, line: usize) {
+    pub(super) fn warn_of_status(&mut self, line: usize, title: &str, status: &str) {
+        let (title, status) = (one_line(title, 60), one_line(status, 40));
+        self.warn(line, format!("the status `{status}` of `{title}` is read as open"));
+    }
+
+    pub(super) fn push(&mut self, goal: NewGoal, done: bool, line: usize) {
+        self.file(goal, Some(if done { Status::Done } else { Status::Open }), Links::default(), line);
+    }
+
+    /// An item that was given up, or has no words in its title, is skipped.
+    pub(super) fn file(&mut self, mut goal: NewGoal, status: Option<Status>, links: Links, line: usize) {
         goal.title = flat(&goal.title);
         if goal.title.is_empty() {
             self.skip(line, "an item with no title");
+        } else if status == Some(Status::Dropped) {
+            self.skip(line, format!("`{}`, which was given up", one_line(&goal.title, 60)));
         } else {
-            self.items.push(Item { goal, done, line });
+            let (done, has_status) = (status == Some(Status::Done), status.is_some());
+            self.items.push(Item { goal, done, has_status, links, after: Vec::new(), line });
         }
     }
 

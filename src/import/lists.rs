@@ -4,9 +4,12 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::detail::{self, Holder, means_done, names_criteria, plain_name};
+use super::dependencies::Links;
+use super::detail::{self, Holder, names_criteria};
+use super::filing::{self, Filing};
 use super::found::title_key;
 use super::row::{Row, outside, title};
+use super::status::Status;
 use super::{Import, objective};
 use crate::plan::lines::Form;
 use crate::plan::syntax::{goal_label, label};
@@ -18,19 +21,27 @@ struct Candidate {
     list: usize,
     /// Its run of consecutive numbers, which may go on across headings.
     sequence: Option<usize>,
-    /// The heading that says it is not work to queue.
-    aside: Option<usize>,
-    /// It stands under a heading such as Done.
-    is_filed_as_done: bool,
+    filing: Filing,
 }
 
-pub fn read(rows: &[Row], import: &mut Import) {
-    let candidates = candidates(rows);
+/// Which lists may be work.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lists {
+    All,
+    /// In a document, only those under a heading such as Tasks or Done.
+    Named,
+}
+
+pub fn read(rows: &[Row], filings: &[Filing], wanted: Lists, import: &mut Import) {
+    let candidates = candidates(rows, filings);
     let has_box = |candidate: &&Candidate| rows[candidate.rows.clone()].iter().any(Row::is_box);
-    let any_box = candidates.iter().any(|candidate| has_box(&candidate));
+    let is_named = |filing: Filing| filing.excluded_by().is_none() && (filing.is_work || filing.is_done);
+    let any_box = wanted == Lists::All
+        && candidates.iter().any(|candidate| candidate.filing.dropped.is_none() && has_box(&candidate));
     // Criteria and notes are the work after all, where there is no other.
-    let has_other_work =
-        candidates.iter().any(|candidate| candidate.aside.is_none() && (!any_box || has_box(&candidate)));
+    let has_other_work = candidates
+        .iter()
+        .any(|candidate| candidate.filing.excluded_by().is_none() && (!any_box || has_box(&candidate)));
     let boxed = || candidates.iter().filter(has_box);
     let lists: HashSet<usize> = boxed().map(|candidate| candidate.list).collect();
     let sequences: HashSet<usize> = boxed().filter_map(|candidate| candidate.sequence).collect();
@@ -52,18 +63,17 @@ pub fn read(rows: &[Row], import: &mut Import) {
         let is_work = !any_box
             || lists.contains(&candidate.list)
             || candidate.sequence.is_some_and(|sequence| sequences.contains(&sequence));
-        let aside = if has_other_work { candidate.aside } else { None };
-        if aside.is_some() || !is_work {
+        let filing = candidate.filing;
+        let aside = if has_other_work { filing.excluded_by() } else { filing.dropped };
+        if aside.is_some() || !is_work || (wanted == Lists::Named && !is_named(filing)) {
             if last_skipped.replace(candidate.list) != Some(candidate.list) {
-                let under = |heading: usize| {
-                    format!("a list under `{}`", crate::text::one_line(rows[heading].text, 60))
-                };
+                let under = |heading: usize| filing::under("a list", &rows[heading]);
                 import.skip(line, aside.map_or("a list with no boxes".into(), under));
             }
             continue;
         }
         let (text, length) = detail::wrapped(own);
-        let (text, says_done) = title(without_number(&text));
+        let (text, marked) = title(without_number(&text));
         let key = title_key(&text);
         if (has_id(&text) && !with_ids.insert(key.clone())) || (is_goal_line(head) && titles.contains(&key)) {
             import.skip(line, "an item that repeats another");
@@ -76,28 +86,36 @@ pub fn read(rows: &[Row], import: &mut Import) {
         let mut goal = objective::lenient(&text);
         detail::add(&mut goal, &own[length..], Holder::ListItem);
         let has_done_tasks = !goal.tasks.is_empty() && goal.tasks.iter().all(|task| task.done);
+        let field = own[length..].iter().find_map(Row::status_field);
+        let said = marked.or(field.as_deref().and_then(Status::of));
+        let is_implied = has_done_tasks || filing.is_done;
         // An item's own box decides, even where its tasks disagree.
-        let is_done = if head.is_box() {
-            head.is_ticked()
-        } else {
-            says_done || has_done_tasks || candidate.is_filed_as_done
-        };
+        let status = head.status().or(said).or(is_implied.then_some(Status::Done));
+        if head.status() == Some(Status::Open)
+            && (filing.is_done || said.is_some_and(|said| said != Status::Open))
+        {
+            import.warn(line, "an open box is queued, although its words or its heading say that it is over");
+        }
+        if let (None, Some(unknown)) = (status, &field) {
+            import.warn_of_status(line, &goal.title, unknown);
+        }
         if head.is_ticked() && own[1..].iter().any(|row| row.is_box() && !row.is_ticked()) {
             import.warn(line, "a ticked item with open boxes under it is not queued");
         }
         head.odd_mark().into_iter().for_each(|why| import.warn(line, why));
-        import.push(goal, is_done, line);
+        import.file(goal, status, Links::of_line(head.marker, head.text), line);
     }
     detail::report_prose(outside(rows, candidates.iter().map(|candidate| &candidate.rows)), import);
 }
 
 /// For a text with no list: each line is an item, unless it is indented under one.
-pub fn read_lines(rows: &[Row], import: &mut Import) {
+pub fn read_lines(rows: &[Row], filings: &[Filing], import: &mut Import) {
     let is_clause = |row: &Row| label(row.text).is_some_and(|label| label.name == "done when");
     let mut rest = rows;
     while !import.is_overfull()
         && let Some((row, after)) = rest.split_first()
     {
+        let filing = filings[rows.len() - rest.len()];
         rest = after;
         if !row.line.is_text() && row.line.form != Form::IndentedCode {
             continue;
@@ -124,7 +142,7 @@ pub fn read_lines(rows: &[Row], import: &mut Import) {
         let criteria = rest[details..].iter().take_while(|next| is_open && is_plain(next)).count();
         let (own, after) = rest.split_at(details + criteria);
         rest = after;
-        let (text, is_done) = title(row.text);
+        let (text, marked) = title(row.text);
         let mut goal = objective::lenient(&text);
         if objective::has_done_when(&text) {
             own.iter().for_each(|row| objective::add_clause(&mut goal, row.line.source));
@@ -132,7 +150,9 @@ pub fn read_lines(rows: &[Row], import: &mut Import) {
             detail::add(&mut goal, &own[..details], Holder::ListItem);
             own[details..].iter().for_each(|row| objective::add_clause(&mut goal, row.line.source));
         }
-        import.push(goal, is_done, row.line.number);
+        let status =
+            filing.dropped.map(|_| Status::Dropped).or(marked).or(filing.is_done.then_some(Status::Done));
+        import.file(goal, status, Links::default(), row.line.number);
     }
 }
 
@@ -145,10 +165,10 @@ pub fn has_list(rows: &[Row]) -> bool {
     rows.iter().enumerate().any(opens_list)
 }
 
-fn candidates(rows: &[Row]) -> Vec<Candidate> {
+fn candidates(rows: &[Row], filings: &[Filing]) -> Vec<Candidate> {
     let mut candidates: Vec<Candidate> = Vec::new();
     let (mut list, mut sequence, mut last_number) = (0, 0, None);
-    let (mut aside, mut done): (Option<usize>, Option<usize>) = (None, None);
+
     // The item that following lines belong to.
     let mut open: Option<&Row> = None;
     // After an unindented `Done when:`, items of another kind than the open one are its criteria.
@@ -156,13 +176,7 @@ fn candidates(rows: &[Row]) -> Vec<Candidate> {
     for (at, row) in rows.iter().enumerate() {
         let is_nested = open.is_some_and(|item| row.indent >= item.indent + 2 || is_subtask(item, row));
         let is_clause = label(row.text).is_some_and(|label| names_criteria(&label.name)) && !row.is_box();
-        if let Some(level) = row.level() {
-            let within = |heading: Option<usize>, opens: bool| {
-                let stays = heading.filter(|heading| rows[*heading].level().is_some_and(|own| own < level));
-                stays.or(opens.then_some(at))
-            };
-            let name = plain_name(row.text);
-            (aside, done) = (within(aside, at > 0 && is_aside(&name)), within(done, means_done(&name)));
+        if row.level().is_some() {
             (open, list) = (None, list + 1);
         } else if is_nested || (is_clause && open.is_some()) {
             in_clause |=
@@ -180,11 +194,10 @@ fn candidates(rows: &[Row]) -> Vec<Candidate> {
                 rows: at..at,
                 list,
                 sequence: number.map(|_| sequence),
-                aside,
-                is_filed_as_done: done.is_some(),
+                filing: filings[at],
             });
             (open, in_clause) = (Some(row), false);
-        } else if row.line.form == Form::Aside || (!row.is_item() && introduces_list(row, rows.get(at + 1))) {
+        } else if row.line.form == Form::Aside || (row.line.after_blank && row.introduces(rows.get(at + 1))) {
             (open, list) = (None, list + 1);
         } else if open.is_some_and(|item| item.marker.is_none() && has_id(row.text)) {
             // A task's line that has lost its box is no detail of the task above it.
@@ -202,11 +215,6 @@ fn candidates(rows: &[Row]) -> Vec<Candidate> {
 fn is_other_kind(item: &Row, row: &Row) -> bool {
     let kind = |row: &Row| (row.is_box(), row.marker.is_some_and(|marker| marker.len() > 1));
     kind(item) != kind(row)
-}
-
-fn introduces_list(row: &Row, next: Option<&Row>) -> bool {
-    let is_caption = row.text.ends_with([':', '：']) || row.text.ends_with("**");
-    row.line.is_text() && row.line.after_blank && is_caption && next.is_some_and(Row::is_item)
 }
 
 /// Kiro's `1.1` may stand at the indent of its parent `1.`
@@ -240,29 +248,4 @@ fn has_id(text: &str) -> bool {
     let digits = word.trim_start_matches(|letter: char| letter.is_ascii_uppercase());
     let is_number = |digits: &str| digits.chars().all(|digit| digit.is_ascii_digit());
     digits.len() < word.len() && digits.len() > 1 && is_number(digits.trim_start_matches('-'))
-}
-
-fn is_aside(heading: &str) -> bool {
-    const NAMES: [&str; 19] = [
-        "uat",
-        "notes",
-        "legend",
-        "non-goals",
-        "out of scope",
-        "future work",
-        "validation commands",
-        "validation checklist",
-        "post-completion",
-        "log",
-        "interview",
-        "learnings",
-        "appendix",
-        "references",
-        "wont do",
-        "wont fix",
-        "wontfix",
-        "cancelled",
-        "canceled",
-    ];
-    names_criteria(heading) || NAMES.contains(&heading)
 }

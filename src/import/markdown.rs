@@ -1,30 +1,63 @@
 //! Reads a Markdown or plain text, whichever tool wrote it.
 
 use super::detail::plain_name;
+use super::document::Document;
+use super::record::Record;
 use super::row::{Row, rows};
-use super::{Import, pi_goals, units};
+use super::{Import, elements, pi_goals, structured, units};
 use crate::error::{Error, Result};
 use crate::plan::lines::Form;
 use crate::plan::syntax::{checkbox, code_span, label, list_item, split_lines, without_ending};
 use crate::plan::{body_start, limits};
 use crate::text::printable;
+use crate::yaml::{self, Node};
 
-pub fn read(name: &str, text: &str) -> Result<Import> {
+/// Reads what a person has typed or pasted.
+pub fn read_typed(name: &str, text: &str) -> Result<Import> {
     check_limits(name, text)?;
-    let text = &plain(text);
+    let text = plain(text);
+    read(name, &text, &rows(&text, body_start(&text)), None)
+}
+
+/// Reads a file's `plain` text, whose work may also be in its front matter or in elements.
+pub fn read_file(name: &str, text: &str) -> Result<Import> {
     let rows = rows(text, body_start(text));
-    let mut import = Import { checks: validation_commands(&rows), ..Import::default() };
-    if pi_goals::is_plan(&rows) {
-        pi_goals::read(name, text, &rows, &mut import)?;
+    let yaml = text[..body_start(text)].trim().trim_matches(['-', '.']);
+    let parsed = yaml::tree(yaml);
+    let front_matter = if let Ok(node @ Node::Map(_)) = &parsed { node } else { &Node::Null };
+    if let Some(mut import) = structured::read_if_work(name, front_matter)? {
+        if let Some(first) = rows.first() {
+            import.warn(
+                first.line.number,
+                "the items are in the front matter; the text below it is not imported",
+            );
+        }
+        return Ok(import);
+    }
+    let document = Document { name, front_matter: Record::new(None, front_matter) };
+    let mut import = match elements::read(text, &rows)? {
+        Some(import) => import,
+        None => read(name, text, &rows, Some(&document))?,
+    };
+    if let Err(fault) = &parsed {
+        import.warn(1, format!("the front matter is not read: {}", fault.message));
+    }
+    Ok(import)
+}
+
+fn read(name: &str, text: &str, rows: &[Row], document: Option<&Document>) -> Result<Import> {
+    let mut import = Import { checks: validation_commands(rows), ..Import::default() };
+    if pi_goals::is_plan(rows) {
+        pi_goals::read(name, text, rows, &mut import)?;
     } else {
-        units::read(&rows, &mut import);
+        units::read(rows, document, &mut import)?;
     }
     rows.iter().for_each(|row| report_hidden(row, &mut import));
     Ok(import)
 }
 
 /// Without the colours of a terminal and the no-break spaces of a web page, which would hide bullets and headings.
-fn plain(text: &str) -> String {
+pub fn plain(text: &str) -> String {
     let lines = split_lines(text).map(|line| printable(without_ending(line)).replace('\u{a0}', " ") + "\n");
     lines.collect()
 }

@@ -1,6 +1,11 @@
 //! Other tools' files, and what people type, as new goals. No I/O.
 
+mod dependencies;
 mod detail;
+mod document;
+mod elements;
+mod filing;
+mod format;
 mod found;
 mod glla_folder;
 mod glla_settings;
@@ -11,9 +16,15 @@ mod lists;
 mod loop_words;
 mod markdown;
 mod objective;
+mod org;
 mod pi_goals;
+mod record;
 mod row;
+mod status;
 mod stock;
+mod structured;
+mod tables;
+mod todo_txt;
 mod typed;
 mod units;
 
@@ -23,6 +34,7 @@ mod tests;
 use self::found::{TEXT_HINT, check_size};
 use crate::error::Result;
 
+pub use format::{check_readable, is_file_name};
 pub use found::{Import, Item, Skipped};
 pub use ids::Ids;
 pub use loop_words::{loop_change, loop_goal};
@@ -30,13 +42,12 @@ pub use objective::{has_done_when, objective, rewording};
 pub use stock::{audit_goal, audit_loop, audit_request, respec_loop};
 pub use typed::{is_loose_prose, items};
 
-/// Reads one file of any known kind. `name` is for messages, and `.json` at its end settles the kind.
+/// Reads one file of any known kind. `name` is for messages, and its ending may settle the kind.
 pub fn text(name: &str, text: &str) -> Result<Import> {
     let text = text.trim_start_matches('\u{feff}');
     check_size(name, text.len())?;
-    let json = json::unfenced(text);
-    let import =
-        if json::is_json(name, &json) { json::read(name, &json) } else { markdown::read(name, text) }?;
+    let mut import = format::read(name, text)?;
+    dependencies::resolve(&mut import);
     import.checked(name, TEXT_HINT)
 }
 

@@ -60,7 +60,7 @@ pub fn read(name: &str, text: &str, rows: &[Row], import: &mut Import) -> Result
 fn own_checklist(rows: &[Row], ids: &HashSet<GoalId>) -> Option<Import> {
     rows.iter().find(|row| row.is_box())?;
     let (mut checklist, mut names) = (Import::default(), Ids::of(&Plan::default()));
-    units::read(rows, &mut checklist);
+    units::read(rows, None, &mut checklist).ok()?;
     let all = checklist.items.len();
     checklist.items.retain(|item| {
         !ids.contains(&if item.done { item.goal.id() } else { names.name(item.goal.clone()).id() })

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::status::{Status, TICKS};
 use crate::plan::lines::{self, Form, Line};
-use crate::plan::syntax::{checkbox, fence, list_item};
+use crate::plan::syntax::{checkbox, fence, label, list_item};
 
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
@@ -51,19 +52,17 @@ pub fn is_ticked(mark: &str) -> bool {
     matches!(&mark.trim().to_lowercase()[..], "x" | "✓" | "✔" | "✔️" | "✅" | "☑" | "done")
 }
 
-/// A title without its ordinal, its tags and the emphasis around it, and whether it says "done".
-pub fn title(text: &str) -> (String, bool) {
+/// A title without its ordinal, its tags and the emphasis around it, and what it says of its own status.
+pub fn title(text: &str) -> (String, Option<Status>) {
     static ORDINAL: LazyLock<Regex> = LazyLock::new(|| {
-        let named = r"(?:task|step|iteration|goal) ?[0-9]+(?:\.[0-9]+)*[a-z]?\s*(?:[:.)：]|[-–—]\s)";
-        Regex::new(&format!(
-            r"(?i)^(?:{named}|goal:|[0-9]+(?:\.[0-9]+)*[.):]\s|[0-9]+(?:\.[0-9]+)+\s+\(P\))\s*"
-        ))
-        .unwrap()
+        let named =
+            r"(?:task|step|iteration|goal|phase|milestone) ?[0-9]+(?:\.[0-9]+)*[a-z]?\s*(?:[:.)：]|[-–—]\s)";
+        let numbered = r"[0-9]+(?:\.[0-9]+)*[.):]\s|[0-9]+(?:\.[0-9]+)+\s+\(P\)|[0-9]{1,3}\s[-–—]\s";
+        Regex::new(&format!(r"(?i)^(?:{named}|goal:|{numbered})\s*")).unwrap()
     });
-    const TICKS: [char; 5] = ['✅', '☑', '✔', '✓', '\u{fe0f}'];
     let struck = struck(text);
-    let unstruck = struck.unwrap_or(text);
-    let unticked = unstruck.trim_matches(TICKS).trim();
+    let (unmarked, marked) = without_status(struck.unwrap_or(text));
+    let unticked = unmarked.trim_matches(|letter| TICKS.contains(&letter) || letter == '\u{fe0f}').trim();
     let mut title = match unticked.strip_prefix("**").and_then(|rest| rest.split_once("**")) {
         Some((bold, rest)) if rest.is_empty() || ORDINAL.is_match(&format!("{bold} ")) => {
             format!("{bold}{rest}")
@@ -74,8 +73,35 @@ pub fn title(text: &str) -> (String, bool) {
         title.drain(..ordinal.end());
     }
     let words = title.split_whitespace().filter(|word| !matches!(*word, "[P]" | "(P)"));
-    let is_ticked = unticked.len() < unstruck.trim_matches('\u{fe0f}').len();
-    (words.collect::<Vec<_>>().join(" "), struck.is_some() || is_ticked)
+    let is_ticked = unticked.len() < unmarked.trim_matches('\u{fe0f}').len();
+    (words.collect::<Vec<_>>().join(" "), marked.or((struck.is_some() || is_ticked).then_some(Status::Done)))
+}
+
+/// Takes off a status such as `DONE ...`, `... (cancelled)` or `... ✅ shipped`. Words that may be the title's stay.
+fn without_status(text: &str) -> (&str, Option<Status>) {
+    if let Some((word, rest)) = text.split_once(' ')
+        && let word @ ("TODO" | "DOING" | "DONE" | "CANCELLED" | "CANCELED") = word.trim_matches([':', '*'])
+    {
+        return (rest.trim_start(), Status::of_word(word));
+    }
+    let bracketed = text.strip_suffix([')', ']']).and_then(|text| text.rsplit_once(['(', '[']));
+    let dashed = || [" - ", " – ", " — "].into_iter().find_map(|dash| text.rsplit_once(dash));
+    let ticked = || text.rfind(TICKS).map(|at| text.split_at(at));
+    match bracketed.or_else(dashed).or_else(ticked) {
+        Some((title, said)) if title.ends_with(' ') || text[title.len()..].starts_with(' ') => {
+            // `(fixed in 2.0)` is a status, and `- fixed width` or `- Archive` is not.
+            let is_word = said.contains(TICKS) || text.ends_with([')', ']']) || said.to_uppercase() == said;
+            match Status::of(said) {
+                Some(status @ (Status::Done | Status::Dropped))
+                    if is_word || said.eq_ignore_ascii_case("done") =>
+                {
+                    (title.trim_end(), Some(status))
+                }
+                Some(_) | None => (text, None),
+            }
+        }
+        Some(_) | None => (text, None),
+    }
 }
 
 /// What is struck through, if all of the text is.
@@ -121,13 +147,33 @@ impl<'a> Row<'a> {
         self.mark.is_some_and(is_ticked)
     }
 
+    /// What its box says. An unknown mark is open.
+    pub fn status(&self) -> Option<Status> {
+        let mark = self.mark?;
+        Some(if is_ticked(mark) { Status::Done } else { Status::of_word(mark).unwrap_or(Status::Open) })
+    }
+
+    /// The value of a line such as `**Status:** done`.
+    pub fn status_field(&self) -> Option<String> {
+        let label = if self.line.is_text() && !self.is_box() { label(self.text)? } else { return None };
+        matches!(&label.name[..], "status" | "state").then(|| label.value.into_owned())
+    }
+
+    /// Whether this is a caption such as `Done:` over a list.
+    pub fn introduces(&self, next: Option<&Row>) -> bool {
+        let is_caption = self.text.ends_with([':', '：']) || self.text.ends_with("**");
+        self.line.is_text() && !self.is_item() && is_caption && next.is_some_and(Row::is_item)
+    }
+
     pub fn is_struck(&self) -> bool {
         struck(self.text).is_some()
     }
 
     /// Why the mark needs a warning, if it is neither open nor ticked.
     pub fn odd_mark(&self) -> Option<String> {
-        let mark = self.mark.filter(|mark| !(mark.trim().is_empty() || *mark == "/" || is_ticked(mark)))?;
+        let is_odd =
+            |mark: &&str| !(mark.trim().is_empty() || *mark == "/") && self.status() == Some(Status::Open);
+        let mark = self.mark.filter(is_odd)?;
         Some(format!("the mark `[{}]` is read as open", crate::text::printable(mark)))
     }
 
@@ -142,7 +188,7 @@ impl<'a> Row<'a> {
 /// Whether the text opens with a short label, such as `Run:` or `_Requirements: 1.2_`.
 pub fn is_labelled(text: &str) -> bool {
     let is_name = |name: &str| name.split(' ').count() <= 2;
-    crate::plan::syntax::label(text).is_some_and(|label| is_name(&label.name))
+    label(text).is_some_and(|label| is_name(&label.name))
 }
 
 /// Tags such as `[P]`, `[US1]` and `[bug]`, and references such as `[1]`, are not boxes.

@@ -17,7 +17,7 @@ pub fn items(arguments: &[String]) -> Result<Import> {
     for argument in arguments {
         check_size(NAME, argument.len())?;
         if is_list(argument) {
-            let Import { items, skipped, warnings, checks, .. } = markdown::read(NAME, argument)?;
+            let Import { items, skipped, warnings, checks, .. } = markdown::read_typed(NAME, argument)?;
             all.items.extend(items);
             all.skipped.extend(skipped);
             all.warnings.extend(warnings);

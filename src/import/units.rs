@@ -1,16 +1,50 @@
-//! Finds out whether headings, list items or plain lines are a text's units of work.
+//! Finds out whether headings, a table's rows, list items or plain lines are a text's units of work.
 
+use super::document::Document;
+use super::lists::Lists;
 use super::row::Row;
-use super::{Import, headings, lists};
+use super::status::Status;
+use super::{Import, filing, headings, lists, tables};
+use crate::error::Result;
 
-/// Reads rows that have no goal lines.
-pub fn read(rows: &[Row], import: &mut Import) {
-    let units = headings::units(rows);
+/// Reads rows that have no goal lines. Only a file can be a `document`; what is typed is always a list.
+pub fn read(rows: &[Row], document: Option<&Document>, import: &mut Import) -> Result<()> {
+    let filings = filing::of(rows);
+    let (units, tables) = (headings::units(rows, &filings), tables::find(rows, &filings));
+    let listed = || rows.iter().zip(&filings).filter(|(_, filing)| filing.excluded_by().is_none());
+    let boxes = listed().filter(|(row, _)| row.is_box()).count();
+    let has_named_list = listed().any(|(row, filing)| row.is_item() && filing.is_work);
+    let is_explanation = boxes == 0 && document.is_some_and(|document| document.is_explanation(rows));
+
     if !units.is_empty() {
-        headings::read(rows, &units, import);
+        headings::read(rows, &filings, &units, import);
+        tables::read_as_summary(rows, &tables, import);
+    } else if tables.iter().map(|table| table.records.len()).sum::<usize>() > boxes {
+        tables::read(rows, &tables, import)?;
+    } else if let Some(document) = document
+        && (document.is_ticket() || (is_explanation && !has_named_list))
+    {
+        document.read(rows, &filings, import);
     } else if lists::has_list(rows) {
-        lists::read(rows, import);
+        lists::read(rows, &filings, if is_explanation { Lists::Named } else { Lists::All }, import);
+        tables::read_as_summary(rows, &tables, import);
     } else {
-        lists::read_lines(rows, import);
+        lists::read_lines(rows, &filings, import);
+    }
+    match document.and_then(|document| document.status(rows)) {
+        Some(Status::Done) => take_as_done(import),
+        Some(Status::Dropped) if !import.items.is_empty() => {
+            import.warn(0, "the source says that it was given up")
+        }
+        Some(Status::Dropped | Status::Open) | None => {}
+    }
+    Ok(())
+}
+
+/// The whole source says that it is done. An item's own box or status still decides.
+fn take_as_done(import: &mut Import) {
+    import.items.iter_mut().filter(|item| !item.has_status).for_each(|item| item.done = true);
+    if import.items.iter().any(|item| !item.done) {
+        import.warn(0, "the source says that it is done, but some of its items are open");
     }
 }

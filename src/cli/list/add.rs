@@ -38,9 +38,7 @@ pub fn each(context: &Context, arguments: &[String], start: Start) -> Result<()>
 
 /// Text with no verb: a file, a pasted list, one item, or prose that may hold several.
 pub fn loose(context: &Context, text: &str, start: Start) -> Result<()> {
-    let is_file_name = [".md", ".json", ".txt"].iter().any(|ending| text.ends_with(ending))
-        && !text.contains(char::is_whitespace);
-    if text == "-" || is_file_name || is_source(text) {
+    if text == "-" || import::is_file_name(text) || is_source(text) {
         importing::path(context, Path::new(text), start)
     } else if import::is_loose_prose(text) {
         draft::run(context, draft::Kind::Items, text, false, start)

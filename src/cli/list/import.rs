@@ -8,12 +8,12 @@ use super::source;
 use crate::api::Survey;
 use crate::api::{Answer, Request};
 use crate::cli::run::Start;
-use crate::cli::{Context, adding, output};
+use crate::cli::{Context, adding, draft, output, prompt};
 use crate::config::{self, PROJECT_FILE, Source};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::event::SCHEMA;
 use crate::import::{Import, Skipped};
-use crate::plan::NewGoal;
+use crate::plan::{self, NewGoal, Plan};
 use crate::project::State;
 use crate::text;
 use crate::view::style::{self, FAINT, NOTABLE, STRONG, paint};
@@ -21,6 +21,7 @@ use crate::view::style::{self, FAINT, NOTABLE, STRONG, paint};
 const EXAMPLES: &str = "Examples:
   glla list import TODO.md
   glla list import specs/002-sync/tasks.md --dry-run
+  glla list import docs/design.md --divide
   glla list import --github --label bug
   glla list import .pi-glla --no-start";
 
@@ -39,12 +40,18 @@ pub struct Args {
     /// Show what would be imported, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Have the drafter divide a document that has no list of work into items
+    #[arg(long, conflicts_with_all = ["github", "dry_run"])]
+    divide: bool,
     #[command(flatten)]
     start: Start,
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     let import = args.path.as_deref().map_or_else(|| source::github(&args.label), source::read)?;
+    if args.divide {
+        return divide(context, &import, args.start);
+    }
     if !args.dry_run {
         return add(context, &import, args.start);
     }
@@ -59,15 +66,16 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
             "skipped": import.skipped,
             "warnings": import.warnings,
             "checks": import.checks,
+        "document": import.is_document,
             "settings": settings.collect::<Map<_, _>>(),
         }));
         return Ok(());
     }
-    let open = import.items.iter().filter(|item| !item.done);
-    let mut lines: Vec<String> = open.clone().flat_map(|item| adding::rows(&item.goal)).collect();
+    let open = import.new_goals(&Plan::default());
+    let mut lines: Vec<String> = open.iter().flat_map(adding::rows).collect();
     lines.extend(adding::commands("For every goal:", &import.checks));
     lines.extend(remarks(&import, &import.settings));
-    let (all, open) = (import.items.len(), open.count());
+    let (all, open) = (import.items.len(), open.len());
     lines.push(format!(
         "{}: {open} open, {} ticked; nothing was changed",
         text::count(all, "item"),
@@ -84,10 +92,24 @@ pub fn path(context: &Context, path: &Path, start: Start) -> Result<()> {
 fn add(context: &Context, import: &Import, start: Start) -> Result<()> {
     let survey = adding::prepare(context, Start { no_start: true, ..start })?;
     let goals = import.new_goals(&survey.plan);
+    let question = "This has no list of work. Have the drafter divide it, instead of making it one goal?";
+    if import.is_document && !goals.is_empty() && context.asks() && prompt::confirm(question, false)? {
+        return divide(context, import, start);
+    }
     if !goals.is_empty() {
         start.probe(context)?;
     }
     offer(context, &survey, import, &goals, start)
+}
+
+fn divide(context: &Context, import: &Import, start: Start) -> Result<()> {
+    let ([document], true) = (&import.items[..], import.is_document) else {
+        return Err(
+            Error::usage("the source has a list of work already").hint("import it without `--divide`")
+        );
+    };
+    let request = format!("Divide this goal into items.\n\n{}", plan::block(&document.goal));
+    draft::run(context, draft::Kind::Items, &request, false, start)
 }
 
 /// Shows `goals`, which are the new ones of `import`, asks once, queues them and starts.
@@ -178,6 +200,11 @@ fn remarks(import: &Import, settings: &[(String, String)]) -> Vec<String> {
         .collect();
     lines.extend(import.skipped.iter().map(|skipped| paint(FAINT, format!("skipped {}", at(skipped)))));
     lines.extend(import.warnings.iter().map(|warning| paint(NOTABLE, format!("warning: {}", at(warning)))));
+    if import.is_document && import.items.iter().any(|item| !item.done) {
+        let note = "note: the source has no list of work, so it is one goal with the document as its context; \
+`--divide` has the drafter divide it";
+        lines.push(paint(NOTABLE, note));
+    }
     lines.extend((!settings.is_empty()).then(|| paint(STRONG, format!("Settings for {PROJECT_FILE}:"))));
     lines.extend(settings.iter().map(|(key, value)| style::indented(&format!("{key}: {value}"), "    ")));
     lines

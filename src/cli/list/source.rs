@@ -15,8 +15,8 @@ use crate::text;
 const STDIN: &str = "standard input";
 const GLLA_FILES: [&str; 2] = ["active.jsonl", "settings.json"];
 const GLLA_FOLDERS: [&str; 2] = ["goals", "archive"];
-/// Where spec-kit, Kiro, OpenSpec and Ralph keep the work, in the folder of a feature.
-const TASK_FILES: [&str; 2] = ["tasks.md", "prd.json"];
+/// Where spec-kit, Kiro, OpenSpec, Ralph, task-master and beads keep the work in a folder.
+const TASK_FILES: [&str; 4] = ["tasks.md", "prd.json", "tasks.json", "issues.jsonl"];
 
 pub fn read(path: &Path) -> Result<Import> {
     let name = path.display().to_string();
@@ -33,6 +33,7 @@ pub fn read(path: &Path) -> Result<Import> {
                 .hint("name a file, a `.pi-glla` folder, or a folder with a tasks.md or prd.json")
         })?);
     }
+    import::check_readable(&name)?;
     let file = File::open(path).map_err(|cause| Error::usage(format!("cannot read {name}: {cause}")))?;
     import::text(&name, &plan_file::read_from(file, &name)?)
 }

@@ -170,7 +170,7 @@ fn stories_come_in_the_order_of_their_priority() {
         read(&source.replace(": 1,", &format!(": {priority},")), &["x Sooner", "Later"]);
     }
     let import = read(source, &["x Sooner", "Later"]);
-    assert_eq!((import.items[1].line, &goals(&import)[0].criteria[..]), (2, &["a".into(), "b".into()][..]));
+    assert_eq!(goals(&import)[0].criteria, ["a", "b"]);
 }
 
 #[test]
@@ -196,7 +196,7 @@ fn what_cannot_be_imported_is_refused_with_its_cause() {
         ("[]".to_owned(), "found nothing"),
         ("```\n- [ ] a\n".to_owned(), "not closed"),
         ("{\"userStories\": [".to_owned(), "not valid JSON"),
-        ("{\"name\": 1}".to_owned(), "no list of stories"),
+        ("{\"name\": 1}".to_owned(), "no list of work"),
         ("[".repeat(100_000), "limit of 128"),
         ("- ".repeat(100) + "a", "limit of 64"),
         ("a\n".repeat(MAX_GOALS + 1), "limit of 50000"),

@@ -1,6 +1,7 @@
 //! Each source's oddities, in small made-up files.
 
 mod folders;
+mod formats;
 mod markdown;
 mod typed;
 

@@ -75,6 +75,7 @@ fn an_import_that_finds_nothing_is_refused() {
         ("bad.json", "not valid JSON"),
         ("latin.md", "not UTF-8"),
         ("missing.md", "cannot read missing.md"),
+        ("plan.docx", "cannot import plan.docx: glla does not read .docx files"),
     ] {
         assert_refused(&sandbox, &format!("list import {source}"), 2, cause);
     }
@@ -162,4 +163,36 @@ fn imported_settings_confirm_no_draft() {
     sandbox.write(".pi-glla/settings.json", r#"{"auditCap": 3}"#);
     sandbox.glla("list import .pi-glla").ok().says("glla goals ready");
     assert_eq!(sandbox.states(), ["ready", "draft"]);
+}
+
+#[test]
+fn dependencies_decide_the_order_of_the_work() {
+    let sandbox = Sandbox::new();
+    let tasks = "tasks:\n- {id: 1, title: Roof, status: todo, depends_on: [2]}\n- {id: 2, title: Walls, status: todo}\n";
+    sandbox.write("tasks.yaml", tasks).commit("Tasks");
+    sandbox.glla("list import tasks.yaml").ok().says("after: walls");
+    assert_eq!(sandbox.sign_offs(), ["walls", "roof"]);
+}
+
+#[test]
+fn a_document_is_one_goal_unless_the_drafter_is_to_divide_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("design.md", "# Cache\n## Goal\nKeep readings.\n## Scope\n- `a.js`\n- `b.js`\n");
+    sandbox.write("TODO.md", CHECKLIST).commit("Notes");
+    assert_refused(&sandbox, "list import TODO.md --divide", 2, "has a list of work already");
+
+    let terminal = Terminal::run(&sandbox, "glla list import design.md --no-start");
+    terminal.wait_for("Have the drafter divide it").line("n");
+    terminal.wait_for("Add 1 item").line("y");
+    terminal.finish().ok();
+    assert_eq!(column(&sandbox, "title"), ["Cache"]);
+    assert!(sandbox.read("plan.md").contains("> Keep readings.") && sandbox.steps().is_empty());
+
+    sandbox.glla("list remove 1").ok();
+    let items =
+        "- [ ] goal: Store\n  - verify: `test -f store`\n- [ ] goal: Load\n  - verify: `test -f load`\n";
+    sandbox.on("draft", &format!("cat <<'END'\n{}\nEND", json!({"decision": "propose", "plan": items})));
+    sandbox.glla("list import design.md --divide --no-start").ok();
+    assert_eq!(column(&sandbox, "title"), ["Store", "Load"]);
+    assert!(sandbox.prompt("draft", 1).contains("Keep readings."));
 }
