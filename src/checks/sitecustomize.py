@@ -1,10 +1,9 @@
 """Loaded by every Python that a check starts. An editable install, in any environment outside the review checkout,
 points at the person's worktree. This makes such imports read the checkout's copy, which holds only what was committed."""
-import os
-import sys
 
-
-def _glla() -> None:
+def _glla() -> None:  # pragma: no cover
+    import os
+    import sys
     from importlib import machinery, util
 
     worktree = os.environ.get("GLLA_WORKTREE", "") + os.sep
@@ -39,4 +38,4 @@ def _glla() -> None:
         shadowed.loader.exec_module(util.module_from_spec(shadowed))
 
 
-_glla()
+_glla()  # pragma: no cover

@@ -1,12 +1,9 @@
 //! Each real test runner under a `Collector`: what is learned, and that the command does what it did without one.
 
-use std::path::Path;
-
 use glla::test_results::{Collector, Counts, Status, TestResults, with_base_test_parts};
 
+use crate::support::runners::{ROOT, with_runners};
 use crate::support::sandbox::{Ran, Sandbox};
-
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 struct Project(Sandbox);
 
@@ -18,25 +15,7 @@ struct Watched {
 
 impl Project {
     fn new(files: &[(&str, &str)]) -> Self {
-        let mut sandbox = Sandbox::empty("a project");
-        let programs = ["runners/node_modules/.bin", "pi/node_modules/.bin", ".tools/python/bin"];
-        let path = programs.map(|folder| format!("{ROOT}/tests/{folder}:")).concat();
-        sandbox.env[0].1.insert_str(0, &path);
-        let home = std::env::home_dir().unwrap();
-        let rustup = std::env::var("RUSTUP_HOME").unwrap_or(format!("{}/.rustup", home.display()));
-        let variables = [
-            ("CI", "true".to_owned()),
-            ("PYTHONPATH", format!("{ROOT}/tests/.tools/python")),
-            ("RUSTUP_HOME", rustup),
-            // Go takes half a minute to compile its standard library.
-            ("GOCACHE", format!("{}/go", env!("CARGO_TARGET_TMPDIR"))),
-            ("GOPROXY", "off".to_owned()),
-        ];
-        sandbox.env.extend(variables.map(|(name, value)| (name.to_owned(), value)));
-        for (path, content) in files {
-            sandbox.write(path, content);
-        }
-        Self(sandbox)
+        Self(with_runners(files))
     }
 
     fn run(&self, script: &str) -> Watched {
@@ -181,6 +160,26 @@ fn pytest_retries_broken_files_and_early_exits_are_seen() {
     project.run("pytest test_broken.py").exits(2).names_all(&["-test_broken.py/"]).ran_nothing();
     project.run("pytest test_exit.py").exits(0).names_all(&["-test_exit.py::test_it"]);
     project.run("pytest test_outer.py").exits(0).names_all(&["+test_outer.py::test_it"]);
+}
+
+#[test]
+fn pytest_under_coverage_reports_what_it_does_without_a_recorder() {
+    let test =
+        "import subprocess, sys\ndef test_it(): subprocess.run([sys.executable, 'app.py'], check=True)\n";
+    let project = Project::new(&[("test_a.py", test), ("app.py", "if not __name__:\n    print()\n")]);
+    // As coverage's own `.pth` file does, this starts to measure every Python before `sitecustomize` is read.
+    let start = format!("{ROOT}/tests/.tools/python\nimport coverage; coverage.process_startup()\n");
+    project
+        .0
+        .write("start.pth", start)
+        .write(".coveragerc", "[run]\nparallel = true\n[report]\nomit = */.tools/*\n");
+    project.0.sh(r#"python3 -m venv --without-pip ../venv; mv start.pth ../venv/lib/python*/site-packages"#);
+    let measure = "COVERAGE_PROCESS_START=.coveragerc ../venv/bin/python -m pytest";
+    let report = "python3 -m coverage combine -q; python3 -m coverage report";
+    let expected = project.0.sh(&format!("{measure} >/dev/null; {report}"));
+    assert!(expected.contains("app.py"), "{expected}");
+    project.run(&format!("rm .coverage; {measure}")).exits(0).names_all(&["+test_a.py::test_it"]);
+    assert_eq!(project.run(report).exits(0).output.trim(), expected);
 }
 
 #[test]
@@ -388,9 +387,6 @@ fn check_script_runner(runner: &str, flaky_start: &str, retry: &str) {
         ("broken.test.js", "syntax("),
         ("flaky.test.js", &flaky),
     ]);
-    let modules = Path::new(ROOT).join("tests/runners/node_modules");
-    std::fs::create_dir(project.0.repo.join("node_modules")).unwrap();
-    std::os::unix::fs::symlink(modules.join("vitest"), project.0.repo.join("node_modules/vitest")).unwrap();
     let names = [&SCRIPT_NAMES[..], &["-broken.test.js/"]].concat();
     project
         .run("npm test a.test broken")

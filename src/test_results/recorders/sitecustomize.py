@@ -16,6 +16,11 @@ def _glla() -> None:
     shadowed = machinery.PathFinder.find_spec("sitecustomize")
     if shadowed:
         shadowed.loader.exec_module(util.module_from_spec(shadowed))
+    # A coverage.py that a `.pth` file started has seen this file, which is gone by the time of its report.
+    try:
+        sys.modules["coverage"].Coverage.current()._collector.data.pop(os.path.realpath(__file__))
+    except (KeyError, AttributeError):
+        pass
 
 
 _glla()
