@@ -58,7 +58,7 @@ pub fn filters_tests(command: &str) -> bool {
         let before = command[..after_pipe].replace("2>&1", "");
         let writer = before.rsplit([';', '&', '\n']).next().unwrap_or_default();
         let reader = command[after_pipe..].trim_start_matches('&').split_whitespace().next();
-        writer.contains("test") && !matches!(reader, Some("tee" | "cat"))
+        reader == Some("tail") || (writer.contains("test") && !matches!(reader, Some("tee" | "cat")))
     })
 }
 
@@ -172,7 +172,9 @@ mod tests {
 
     #[test]
     fn a_filter_after_a_test_runner_is_noticed() {
-        for command in ["cargo test 2>&1 | tail -5", "go test ./... | tee log | grep -v ok"] {
+        for command in
+            ["make check | tail -5", "cargo test 2>&1 | head", "go test ./... | tee log | grep -v ok"]
+        {
             assert!(filters_tests(command), "{command}");
         }
         for command in ["cargo test |& tee log", "cargo test && ls | head", "go test -run 'A|B' || true"] {

@@ -60,10 +60,8 @@ impl Names {
 impl TestFindings {
     /// What the reviewers, and a reader of the evidence, must weigh.
     pub fn warnings(&self) -> Vec<String> {
-        let mut lines = self.removed.lines("These tests passed at the base, and were removed or skipped");
-        lines.extend(
-            self.outdated.lines("These tests passed at the base, and their old form fails on the new code"),
-        );
+        let mut lines = self.removed.lines("These old tests were removed or skipped");
+        lines.extend(self.outdated.lines("These old tests, as they stood at the base, fail on the new code"));
         lines.extend(self.lifted.lines("`may change` allowed changes to these tests"));
         if self.new.count > 0 && self.new_failing_before.count == 0 {
             lines

@@ -43,15 +43,19 @@ impl Protection {
         // A file or link in place of the folder would send the evidence elsewhere.
         let is_evidence = path == ".glla" || Path::new(path).starts_with(EVIDENCE_FOLDER);
         // A glob in `may change` could empty the plan's own protection unnoticed, so only a file's very name lifts that.
-        let is_named = self.may_change.iter().any(|named| named == path);
         is_evidence
-            || (self.own_globs.matches(path) && !is_named)
+            || (self.own_globs.matches(path) && !self.names(path))
             || (self.inherited_globs.matches(path) && !self.lifts(path))
     }
 
     /// Whether the goal's `may change` names this path.
     pub fn lifts(&self, path: &str) -> bool {
-        self.lifted_globs.matches(path)
+        self.names(path) || self.lifted_globs.matches(path)
+    }
+
+    /// As a glob, a name such as `[id].test.js` does not match itself.
+    fn names(&self, path: &str) -> bool {
+        self.may_change.iter().any(|named| named == path)
     }
 
     /// The changes to protected paths between `base` and `head` that no person's commit made.
@@ -111,15 +115,15 @@ mod tests {
         let globs = |glob: &str| vec![glob.to_owned()];
         let goal = Goal {
             protect: globs("own"),
-            may_change: vec!["own/*".into(), "own/named".into(), "old/a*".into()],
+            may_change: vec!["own/*".into(), "own/named".into(), "old/a*".into(), "old/[b]".into()],
             ..Goal::default()
         };
         let terms = Terms { protect: globs("plan"), ..Terms::default() };
         let protection = Protection::new(&goal, &terms, &[Goal { protect: globs("old"), ..Goal::default() }]);
-        for path in ["own/a", "plan/a", "old/b", ".glla", ".glla/evidence/a.json"] {
+        for path in ["own/a", "plan/a", "old/c", ".glla", ".glla/evidence/a.json"] {
             assert!(protection.covers(path), "{path}");
         }
-        for path in ["old/a", "own/named", "owner", "src/plan"] {
+        for path in ["old/a", "old/[b]", "own/named", "owner", "src/plan"] {
             assert!(!protection.covers(path), "{path}");
         }
     }

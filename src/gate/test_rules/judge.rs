@@ -174,15 +174,11 @@ impl Command<'_> {
     /// The tests that passed at the base, and that the claim no longer runs.
     pub fn removed(&self, trial: Option<&CheckResult>) -> Vec<String> {
         let Some(now) = self.on_claim.tests.as_deref() else { return Vec::new() };
-        let old = match self.at_base {
-            Some(_) => Vec::from_iter(with_status(self.base_tests(), Status::Passed)),
-            None => trial
-                .iter()
-                .flat_map(|trial| &trial.tests)
-                .flat_map(|old| &old.tests)
-                .filter(|test| test.status != Status::Skipped)
-                .collect(),
-        };
+        // A runner that stops at a failure has not reached them all at the base.
+        let is_unknown = |test: &&Test| self.base_tests().is_none_or(|base| base.status(&test.id).is_none());
+        let tried = trial.iter().flat_map(|trial| &trial.tests).flat_map(|old| &old.tests);
+        let unreached = tried.filter(|test| test.status != Status::Skipped).filter(is_unknown);
+        let old = Vec::from_iter(with_status(self.base_tests(), Status::Passed).chain(unreached));
         self.not_passing(&old, now)
     }
 
@@ -364,6 +360,11 @@ mod tests {
             (names(&["b1"]), names(&["b2"]))
         );
         assert_eq!(command.mended(&BTreeSet::new()), ["a1"]);
+        assert_eq!(
+            command.removed(Some(&ran(0, Some("+a1 +c1")))),
+            ["b2", "c1"],
+            "the base never reached c1"
+        );
     }
 
     #[test]
