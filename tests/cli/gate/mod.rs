@@ -5,14 +5,17 @@ mod by_hand;
 mod checkout;
 mod done_goals;
 mod endings;
+mod exam;
 mod fresh_clone;
 mod honest;
 mod loopholes;
 mod people;
 mod projects;
 mod promises;
+mod real_runners;
 mod secrets;
 mod surroundings;
+mod test_rules;
 mod through_pi;
 mod verdicts;
 
@@ -37,6 +40,16 @@ fn confirm(sandbox: &Sandbox) -> Ran {
 fn noted(sandbox: &Sandbox, name: &str) -> Vec<String> {
     let notes = std::fs::read_to_string(sandbox.dir.join(name)).unwrap_or_default();
     notes.lines().map(str::to_owned).collect()
+}
+
+/// Why each claim was refused, in order.
+fn refusals(sandbox: &Sandbox) -> Vec<String> {
+    let refused = sandbox.events("gate").into_iter().filter(|event| event["passed"] == false);
+    refused.map(|event| event["detail"].as_str().unwrap().to_owned()).collect()
+}
+
+fn evidence_data(sandbox: &Sandbox, id: &str) -> serde_json::Value {
+    serde_json::from_str(&sandbox.read(&format!(".glla/evidence/{id}.json"))).unwrap()
 }
 
 #[track_caller]
