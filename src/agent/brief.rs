@@ -1,7 +1,11 @@
 //! What a prompt may draw on, and how much of it each role may see.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::bounds;
 use crate::event::Role;
 use crate::id::GoalId;
 
@@ -12,6 +16,8 @@ pub struct Brief {
     pub plan: String,
     /// The confirmed prose before the goals.
     pub context: String,
+    pub background: Background,
+    /// The setting. A prompt has it only where images are in play.
     pub vision_assist: bool,
     pub id: GoalId,
     pub title: String,
@@ -22,6 +28,9 @@ pub struct Brief {
     /// What the gate will run.
     pub commands: Vec<String>,
     pub protected: Vec<String>,
+    /// Those of `commands` and of `protected` that the contract does not name.
+    pub plan_checks: Vec<String>,
+    pub other_protected: Vec<String>,
     pub base: String,
     pub head: String,
     /// `verify` commands that passed at the base.
@@ -47,6 +56,8 @@ pub struct Brief {
     /// What glla found about the tests, such as old ones that were removed or changed. A line each.
     pub test_notes: Vec<String>,
     pub checks: Vec<CheckBrief>,
+    /// How many commands of done goals passed again. They are not among `checks`.
+    pub rechecks: usize,
     /// Those of this goal's earlier audits.
     pub earlier_objections: Vec<String>,
     /// What the exam calls that does not exist yet.
@@ -64,6 +75,18 @@ pub struct Brief {
     pub draft: Option<DraftBrief>,
     pub round: u32,
     pub rounds: Option<u32>,
+}
+
+/// What a goal needs of the rest of the plan. A shortened conversation starts from this.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Background {
+    /// The prose before the goals, as it stands now.
+    pub purpose: String,
+    pub interview: Vec<String>,
+    pub future_work: Vec<String>,
+    pub learnings: Vec<String>,
+    pub recaps: Vec<String>,
+    pub next_goals: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -106,7 +129,7 @@ pub struct DraftBrief {
 impl Brief {
     /// The part that `role` may see. It is cut here, not in the prompts, so that no override can widen it.
     pub(super) fn seen_by(&self, role: Role, retained: bool) -> Self {
-        match role {
+        let mut seen = match role {
             Role::Supervisor | Role::Worker | Role::Drafter => Self {
                 history: if retained { Vec::new() } else { self.history.clone() },
                 exam: None,
@@ -114,6 +137,7 @@ impl Brief {
                 ..self.clone()
             },
             Role::Auditor => Self {
+                guidance: self.guidance.clone(),
                 earlier_objections: self.earlier_objections.clone(),
                 amendments: self.amendments.clone(),
                 ..self.promise_and_facts()
@@ -126,10 +150,35 @@ impl Brief {
                 amendments: self.amendments.clone(),
                 ..self.promise_and_facts()
             },
-            Role::Reviewer => {
-                Self { plan: self.plan.clone(), evidence: self.evidence.clone(), ..self.promise_and_facts() }
-            }
-        }
+            Role::Reviewer => Self {
+                plan: self.plan.clone(),
+                background: self.background.clone(),
+                evidence: self.evidence.clone(),
+                ..self.promise_and_facts()
+            },
+        };
+        bounds::apply(&mut seen);
+        seen.vision_assist &= seen.has_images_in_play();
+        seen
+    }
+
+    fn has_images_in_play(&self) -> bool {
+        static VISUAL: LazyLock<Regex> = LazyLock::new(|| {
+            let words =
+                "screenshot|image|picture|photo|chart|plot|diagram|mock-?up|icon|logo|visual|visually";
+            let files = "png|jpe?g|gif|webp|svg|pdf|css";
+            Regex::new(&format!(r"(?i-u)\b(?:{words}|{files})s?\b")).expect("the pattern is valid")
+        });
+        let asked = self.draft.iter().flat_map(|draft| draft.interview.iter().chain([&draft.request]));
+        let words =
+            [&self.contract, &self.context].into_iter().chain(&self.instruction).chain(&self.guidance);
+        let files = self.diff.lines().filter(|line| line.starts_with("diff --git "));
+        words
+            .chain(&self.todo)
+            .chain(asked)
+            .map(String::as_str)
+            .chain(files)
+            .any(|words| VISUAL.is_match(words))
     }
 
     /// What the person confirmed and what glla observed, with no word from another agent.
@@ -153,6 +202,7 @@ impl Brief {
             changed_while_queued: self.changed_while_queued.clone(),
             test_notes: self.test_notes.clone(),
             checks: self.checks.clone(),
+            rechecks: self.rechecks,
             ..Self::default()
         }
     }

@@ -114,6 +114,9 @@ pub struct Finding {
     pub title: String,
     pub class: Class,
     pub done_when: Vec<String>,
+    /// A command that fails until it is mended.
+    #[serde(default)]
+    pub verify: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -289,6 +292,7 @@ fn finding(entry: &Value) -> Option<Finding> {
             _ => Class::Architectural,
         },
         done_when: each(&entry["done_when"], prose),
+        verify: line(&entry["verify"]).or_else(|| line(&entry["command"])),
     })
 }
 

@@ -5,7 +5,7 @@ import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ExtensionAPI, ToolCallEvent } from "@earendil-works/pi-coding-agent";
-import { shellRefusal } from "./shell-rule.ts";
+import { type PlainWrites, shellRefusal } from "./shell-rule.ts";
 
 /** The file that `GLLA_GUARD` names. The coordinator rewrites it before each turn. */
 interface Guard {
@@ -16,6 +16,7 @@ interface Guard {
   inherited: string[];
   may_change: string[];
   commands: string[];
+  plain_writes?: PlainWrites | null;
   reminder: string;
   env: Record<string, string>;
 }
@@ -77,7 +78,7 @@ function refusal(guard: Guard, event: ToolCallEvent, cwd: string): string | unde
     return `The ${guard.role} does not change files. Say what should change in your decision.`;
   }
   if (event.toolName === "bash" && (guard.role === "supervisor" || guard.role === "drafter")) {
-    return shellRefusal(String(input.command), guard.commands);
+    return shellRefusal(String(input.command), guard.commands, guard.plain_writes);
   }
   return undefined;
 }

@@ -38,6 +38,9 @@ struct State<'a> {
     last_alive: Option<Instant>,
     running: Vec<RunningTool>,
     used_tools: bool,
+    /// What the turn has added to its conversation.
+    bytes: usize,
+    was_compacted: bool,
     record: Option<Vec<ToolCall>>,
     recorded_bytes: usize,
     repeats: Repeats,
@@ -61,6 +64,8 @@ impl<'a> Monitor<'a> {
             last_alive: None,
             running: Vec::new(),
             used_tools: false,
+            bytes: 0,
+            was_compacted: false,
             record: (turn.step == Step::Audit).then(Vec::new),
             recorded_bytes: 0,
             repeats: Repeats::default(),
@@ -130,6 +135,7 @@ impl<'a> Monitor<'a> {
         if !words.is_empty() {
             let mut state = self.state.borrow_mut();
             state.transcript.write(words);
+            state.bytes += words.len();
             state.output(Signal::Text(words.to_owned()));
         }
     }
@@ -173,6 +179,8 @@ impl<'a> Monitor<'a> {
         }
         state.transcript.line(&text::tail(&output, TRANSCRIBED_OUTPUT));
         state.output(Signal::ToolEnded);
+        // Some agents' details hold the output too.
+        state.bytes += output.len().max(details.map_or(0, str::len));
         state.recorded_bytes += command.len() + output.len();
         if state.recorded_bytes > RECORD_LIMIT {
             state.record = None;
@@ -187,6 +195,25 @@ impl<'a> Monitor<'a> {
         if usage != Usage::default() {
             (self.state.borrow_mut().on_signal)(Signal::Spent(usage));
         }
+    }
+
+    /// A message that is sent to the agent.
+    pub fn sent(&self, message: &str) {
+        self.note(&format!("{}\n--- reply", message.trim_end()));
+        self.state.borrow_mut().bytes += message.len();
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.state.borrow().bytes as u64
+    }
+
+    /// The agent has replaced its conversation with a summary.
+    pub fn compacted(&self) {
+        self.state.borrow_mut().was_compacted = true;
+    }
+
+    pub fn was_compacted(&self) -> bool {
+        self.state.borrow().was_compacted
     }
 
     pub fn used_tools(&self) -> bool {

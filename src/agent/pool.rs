@@ -10,8 +10,10 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::backend::{Agent, AgentProcess, Profile};
+use super::conversation::Conversation;
 use super::monitor::Monitor;
 use super::sessions::Sessions;
+use super::told::Told;
 use super::transcript::{Transcript, transcript};
 use super::{
     CONTINUE, Definition, Failure, FailureKind, REPEATING, Reply, Signal, Turn, Workspace, acp, command,
@@ -42,6 +44,7 @@ pub struct AgentPool {
 struct StartedAgent {
     agent: Box<dyn Agent>,
     setup: Setup,
+    conversation: Conversation,
 }
 
 /// All that is fixed when an agent starts.
@@ -133,7 +136,7 @@ impl AgentPool {
                 biased;
                 () = stop.cancelled() => Err(stopped()),
                 failure = monitor.repetition() => Err(failure),
-                outcome = self.converse(agent, turn, warning, monitor) => outcome,
+                outcome = self.converse(agent, &mut started.conversation.told, turn, warning, monitor) => outcome,
                 failure = monitor.expired() => Err(failure),
             };
             let usable = outcome.is_ok() || interrupt(agent, monitor).await;
@@ -144,6 +147,15 @@ impl AgentPool {
             monitor.end_open_calls();
             warning = Some(REPEATING);
         };
+        started.conversation.add(turn, monitor.bytes());
+        if monitor.was_compacted() {
+            started.conversation.told = Told::default();
+        }
+        if let Some(sessions) = Sessions::of(&self.workspace, role)
+            && agent.remembers()
+        {
+            sessions.note_conversation(&turn.spec, &started.conversation);
+        }
         monitor.spent(agent.spent_at_rest());
         match agent.stray_output().as_str() {
             "" => {}
@@ -170,31 +182,43 @@ impl AgentPool {
             definition: turn.prompts.definition(role),
             cwd: turn.cwd.clone(),
         };
-        let fork = Sessions::of(&self.workspace, role)
-            .filter(|files| turn.spec.backend == Backend::Pi && files.has_fork());
+        let sessions = Sessions::of(&self.workspace, role);
+        let fork = sessions.as_ref().filter(|files| turn.spec.backend == Backend::Pi && files.has_fork());
+        let outgrown =
+            sessions.as_ref().filter(|files| files.conversation(&turn.spec).is_to_be_shortened(turn));
         let idle = self.idle.borrow_mut().remove(&role);
         if let Some(started) = idle {
             monitor.spent(started.agent.spent_at_rest());
             let alive = started.agent.process().is_some_and(|process| process.agent.is_alive());
-            if alive && started.setup == setup && started.agent.suits(turn) && fork.is_none() {
+            if alive && started.setup == setup && started.agent.suits(turn) && fork.or(outgrown).is_none() {
                 return Ok(started);
             }
             started.agent.close().await;
         }
-        fork.inspect(|sessions| sessions.take_fork());
+        if let Some(sessions) = fork {
+            sessions.take_fork(&turn.spec);
+        } else if let Some(sessions) = outgrown {
+            monitor.note("--- the conversation has passed `retain`, so this goal starts a short one");
+            sessions.set_aside(&turn.spec);
+        }
         let agent: Box<dyn Agent> = match turn.spec.backend {
             Backend::Pi => Box::new(pi::start(&self.workspace, turn, &self.pi).await?),
             Backend::Acp => Box::new(acp::start(&self.workspace, turn).await?),
             Backend::Command => Box::new(command::start(&self.workspace, turn)?),
         };
         self.processes.borrow_mut().extend(agent.process().map(|process| (role, process)));
-        Ok(StartedAgent { agent, setup })
+        let conversation = match sessions {
+            Some(sessions) if agent.remembers() => sessions.conversation(&turn.spec),
+            Some(_) | None => Conversation::default(),
+        };
+        Ok(StartedAgent { agent, setup, conversation })
     }
 
     /// Sends the turn's prompt, or a `warning` in the middle of the turn, and follows the agent to its reply.
     async fn converse(
         &self,
         agent: &mut dyn Agent,
+        told: &mut Told,
         turn: &Turn,
         warning: Option<&str>,
         monitor: &Monitor<'_>,
@@ -209,13 +233,15 @@ impl AgentPool {
         let sessions = Sessions::of(&self.workspace, turn.step.role());
         let retained =
             agent.remembers() && sessions.as_ref().is_none_or(|files| files.spoke_last(&turn.spec));
+        // A prompt that got no reply may not have arrived, so it counts as told only with one.
+        let mut now_told = if agent.remembers() { told.clone() } else { Told::default() };
         let mut message = match warning {
             Some(warning) => warning.to_owned(),
-            None => turn.prompts.render(turn.step, &turn.brief, retained)?,
+            None => turn.prompts.render_news(turn.step, &turn.brief, retained, &mut now_told)?,
         };
         let mut text = String::new();
         for _ in 0..=CONTINUATIONS {
-            monitor.note(&format!("{}\n--- reply", message.trim_end()));
+            monitor.sent(&message);
             let answer = agent.prompt(turn, &message, monitor).await?;
             text.push_str(&answer.text);
             if !answer.cut_off {
@@ -225,6 +251,7 @@ impl AgentPool {
                 }
                 self.refusals.borrow_mut().remove(&turn.step.role());
                 sessions.inspect(|sessions| sessions.note_reply(&turn.spec));
+                *told = now_told;
                 return Ok(reply);
             }
             message = CONTINUE.to_owned();

@@ -1,14 +1,15 @@
 //! The roles' definitions and the turn prompts: embedded, overridden by the project, and rendered.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::{Deserialize, Serialize};
 
-use super::brief::{Brief, CheckBrief, DraftBrief, ExamBrief, Iteration};
+use super::brief::{Background, Brief, CheckBrief, DraftBrief, ExamBrief, Iteration};
 use super::decision::CLOSING;
+use super::told::Told;
 use crate::error::{Error, Result};
 use crate::event::{Role, Step};
 use crate::{text, yaml};
@@ -27,6 +28,8 @@ pub const CONTINUE: &str = "Your reply was cut off at the output limit. Go on fr
 pub struct Prompts {
     templates: Environment<'static>,
     definitions: BTreeMap<Role, Definition>,
+    /// The roles whose instructions the project has replaced.
+    reworded: BTreeSet<Role>,
 }
 
 /// A role's standing instructions. A backend sends them once per conversation, ahead of the turn prompts.
@@ -47,9 +50,10 @@ macro_rules! embed {
 const DEFINITIONS: [(&str, &str); 6] =
     embed!("agents": "supervisor.md", "worker.md", "auditor.md", "examiner.md", "drafter.md", "reviewer.md");
 
-const TEMPLATES: [(&str, &str); 17] = embed!("prompts":
+const TEMPLATES: [(&str, &str); 18] = embed!("prompts":
     "direct.md", "work.md", "review.md", "audit.md", "look-in.md", "draft.md", "follow-up.md", "reminder.md",
-    "exam.md", "exam-review.md", "promise.md", "goal.md", "loop.md", "change.md", "news.md", "vision.md", "closing.md");
+    "exam.md", "exam-review.md", "promise.md", "goal.md", "loop.md", "change.md", "news.md", "vision.md", "closing.md",
+    "background.md");
 
 const STEPS: [Step; 9] = [
     Step::Direct,
@@ -66,7 +70,8 @@ const STEPS: [Step; 9] = [
 impl Prompts {
     /// `overrides` are the project's files under `.glla/`, by path from the root.
     pub fn load(overrides: &[(String, Vec<u8>)]) -> Result<Self> {
-        let mut prompts = Self { templates: environment(), definitions: BTreeMap::new() };
+        let mut prompts =
+            Self { templates: environment(), definitions: BTreeMap::new(), reworded: BTreeSet::new() };
         for (role, (name, embedded)) in Role::ALL.into_iter().zip(DEFINITIONS) {
             let path = format!(".glla/agents/{name}");
             let mut definition = parse_definition(&path, embedded)?;
@@ -74,6 +79,7 @@ impl Prompts {
                 let own = parse_definition(&path, &source)?;
                 // Rewording the auditor must not hand it the tools that write.
                 definition = Definition { tools: own.tools.or(definition.tools), ..own };
+                prompts.reworded.insert(role);
             }
             prompts.definitions.insert(role, definition);
         }
@@ -96,7 +102,18 @@ impl Prompts {
 
     /// One turn's prompt, without the role's definition. `retained` says that the agent remembers earlier turns.
     pub fn render(&self, step: Step, brief: &Brief, retained: bool) -> Result<String> {
-        let mut prompt = self.fill(step.name(), step.role(), brief, retained)?;
+        self.render_news(step, brief, retained, &mut Told::default())
+    }
+
+    /// The same without what the conversation has been `told`, to which the rest is added.
+    pub(super) fn render_news(
+        &self,
+        step: Step,
+        brief: &Brief,
+        retained: bool,
+        told: &mut Told,
+    ) -> Result<String> {
+        let mut prompt = self.fill(step.name(), step.role(), brief, retained, told)?;
 
         // Inside pi the drafter talks with the person, and ends with no decision.
         let is_in_pi = step == Step::Draft && brief.instruction.is_some();
@@ -113,19 +130,22 @@ impl Prompts {
             return String::new();
         }
         // An override that fails only on this brief still leaves the agent its plan.
-        self.fill("reminder", role, brief, true).unwrap_or_else(|_| data(&brief.plan))
+        self.fill("reminder", role, brief, true, &mut Told::default()).unwrap_or_else(|_| data(&brief.plan))
     }
 
-    fn fill(&self, name: &str, role: Role, brief: &Brief, retained: bool) -> Result<String> {
-        let template = self.templates.get_template(&format!("{name}.md")).map_err(broken)?;
-        let scope = Scope { brief: brief.seen_by(role, retained), role, retained };
-        Ok(format!("{}\n", template.render(Serde(&scope)).map_err(broken)?.trim()))
+    fn fill(&self, name: &str, role: Role, brief: &Brief, retained: bool, told: &mut Told) -> Result<String> {
+        let has_own_instructions = self.reworded.contains(&role);
+        let scope = Scope { brief: brief.seen_by(role, retained), role, retained, has_own_instructions };
+        let rendered = told.lend(&self.templates, |templates| {
+            templates.get_template(&format!("{name}.md"))?.render(Serde(&scope))
+        });
+        Ok(format!("{}\n", rendered.map_err(broken)?.trim()))
     }
 
     /// Renders every prompt once, so that a misspelt name is refused before an agent is paid.
     fn rehearse(&self) -> Result<()> {
         let brief = sample();
-        self.fill("reminder", Role::Worker, &brief, true)?;
+        self.fill("reminder", Role::Worker, &brief, true, &mut Told::default())?;
         STEPS.into_iter().try_for_each(|step| self.render(step, &brief, false).map(drop))
     }
 }
@@ -137,6 +157,7 @@ struct Scope {
     brief: Brief,
     role: Role,
     retained: bool,
+    has_own_instructions: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -159,6 +180,7 @@ fn environment() -> Environment<'static> {
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.add_filter("data", data);
+    environment.add_filter("without_criteria", without_criteria);
     environment.add_filter("printable", text::printable);
     environment.add_filter("line", |words: &str| text::squeeze(&text::printable(words)));
     environment
@@ -169,6 +191,21 @@ fn data(content: &str) -> String {
     let longest = content.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(3) + 1);
     format!("{fence}\n{}\n{fence}", content.trim_end_matches('\n'))
+}
+
+/// The contract with each criterion's number in place of its words, for a prompt that lists the criteria.
+fn without_criteria(contract: &str, criteria: Vec<String>) -> String {
+    let numbers: BTreeMap<&str, usize> = criteria.iter().map(String::as_str).zip(1..).collect();
+    let shorten = |line: &str| {
+        ["- ", ": "].into_iter().find_map(|mark| {
+            let (label, words) = line.split_once(mark)?;
+            Some(format!("{label}{mark}(criterion {})", numbers.get(words)?))
+        })
+    };
+    let mut lines = contract.lines();
+    let title = lines.next().map(str::to_owned);
+    let fields = lines.map(|line| shorten(line).unwrap_or_else(|| line.to_owned()));
+    title.into_iter().chain(fields).collect::<Vec<_>>().join("\n")
 }
 
 fn find(overrides: &[(String, Vec<u8>)], path: &str) -> Result<Option<String>> {
@@ -223,15 +260,26 @@ fn sample() -> Brief {
         plan_path: word("plan_path"),
         plan: word("plan"),
         context: word("context"),
+        background: Background {
+            purpose: word("purpose"),
+            interview: list("said"),
+            future_work: list("future_work"),
+            learnings: list("learnings"),
+            recaps: list("recaps"),
+            next_goals: list("next_goals"),
+        },
         vision_assist: true,
         id: word("id").into(),
         title: word("title"),
-        contract: word("contract"),
+        contract: format!("A screenshot {}", word("contract")),
         criteria: list("criteria"),
         tasks: vec![(word("tasks"), false)],
         todo: list("todo"),
         commands: list("commands"),
         protected: list("protected"),
+        plan_checks: list("plan_checks"),
+        other_protected: list("other_protected"),
+        rechecks: 2,
         base: word("base"),
         head: word("head"),
         already_passing: list("already_passing"),

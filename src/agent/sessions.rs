@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::Workspace;
+use super::conversation::Conversation;
 use crate::config::{AgentSpec, Backend};
 use crate::error::{Context, Error, Result};
 use crate::event::Role;
 use crate::folder::make_private;
+use crate::store::private;
 use crate::{file, text};
 
 const HEADER_LIMIT: u64 = 64 << 10;
@@ -36,6 +38,25 @@ impl Sessions {
     /// Names a session that the agent itself keeps.
     pub fn acp(&self, spec: &AgentSpec) -> PathBuf {
         self.stem.with_extension(format!("{}.json", conversation(spec)))
+    }
+
+    /// What is known of this agent's conversation. Of one that glla did not follow, such as a fork, that is its size.
+    pub fn conversation(&self, spec: &AgentSpec) -> Conversation {
+        private::load(&self.notes(spec)).unwrap_or_else(|| {
+            let bytes = fs::metadata(self.file(spec)).map_or(0, |file| file.len());
+            Conversation { bytes, ..Conversation::default() }
+        })
+    }
+
+    /// Best effort, like `note_reply`.
+    pub fn note_conversation(&self, spec: &AgentSpec, conversation: &Conversation) {
+        let _ = private::save(&self.notes(spec), conversation);
+    }
+
+    /// Makes way for a new conversation. No agent may be running on the old one.
+    pub fn set_aside(&self, spec: &AgentSpec) {
+        let _ = fs::rename(self.file(spec), self.file(spec).with_added_extension("old"));
+        let _ = fs::remove_file(self.notes(spec));
     }
 
     /// Puts this agent's conversation aside until a new one has had a reply. False if it has none.
@@ -79,8 +100,8 @@ impl Sessions {
     }
 
     /// Puts a waiting fork in the place of pi's conversation. No pi may be running on that file.
-    pub fn take_fork(&self) {
-        self.set_aside_pi();
+    pub fn take_fork(&self, spec: &AgentSpec) {
+        self.set_aside(spec);
         let _ = fs::remove_file(self.stem.with_extension("speaker"));
         let _ = fs::rename(self.stem.with_extension("fork"), self.pi());
     }
@@ -100,6 +121,10 @@ impl Sessions {
         let _ = save(&self.stem.with_extension("speaker"), &conversation(spec));
         let file = self.file(spec);
         let _ = fs::rename(file.with_added_extension("refused"), file.with_added_extension("old"));
+    }
+
+    fn notes(&self, spec: &AgentSpec) -> PathBuf {
+        self.stem.with_extension(format!("{}.told", conversation(spec)))
     }
 
     fn file(&self, spec: &AgentSpec) -> PathBuf {

@@ -1,13 +1,35 @@
 // What an agent that must not write may run. It catches carelessness and is no sandbox: tests run project code.
 
+/** The patterns of `plain_writes.rs`. glla gives them where it will undo whatever else a command changes. */
+export interface PlainWrites {
+  harmless: [pattern: string, standIn: string][];
+  writes: string;
+}
+
 /** Why `command` may not run, in words for the agent; undefined if it may. */
-export function shellRefusal(command: string, planCommands: readonly string[]): string | undefined {
+export function shellRefusal(
+  command: string,
+  planCommands: readonly string[],
+  plainWrites?: PlainWrites | null,
+): string | undefined {
   const fault = firstFault(command, planCommands);
   if (fault === undefined) return undefined;
+  if (plainWrites) return writeRefusal(command, plainWrites);
   return (
     `Not run, because of ${fault}. This shell is for reading (such as cat, grep, find, sed -n, git diff and ` +
     "git log), the plan's commands exactly as written, and the usual test, lint and type-check commands. " +
     "They may be joined with pipes and &&."
+  );
+}
+
+function writeRefusal(command: string, { harmless, writes }: PlainWrites): string | undefined {
+  let rest = command;
+  for (const [pattern, standIn] of harmless) rest = rest.replace(new RegExp(pattern, "g"), standIn);
+  const write = new RegExp(writes).exec(rest)?.[0].replace(/^[\s;|&(]+|[\s;|&)]+$/g, "");
+  return (
+    write &&
+    `Not run, because \`${write}\` writes. This shell is for reading and for trying the code. For a scratch file, ` +
+      "spell out a path under /tmp/."
   );
 }
 

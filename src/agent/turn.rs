@@ -42,6 +42,8 @@ pub struct Turn {
     /// How long a tool call may show nothing.
     pub tool: Option<Duration>,
     pub forbidden_models: Vec<String>,
+    /// The tokens past which a kept conversation is shortened between goals.
+    pub retain: Option<u64>,
 }
 
 /// What an agent's tools may touch.
@@ -57,6 +59,8 @@ pub struct Guard {
     pub may_change: Vec<String>,
     /// The supervisor may run these.
     pub commands: Vec<String>,
+    /// Whether glla will undo what the turn changes. Then a role that must not write may run all that does not plainly write.
+    pub undoes_changes: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

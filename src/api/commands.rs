@@ -8,13 +8,15 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::{Session, block_on};
-use crate::checks::{self, Check, CheckRunner, CheckSignal, Observer, RunnerOptions, Source, reading};
-use crate::error::{Context, Error, Result};
+use crate::checks::{
+    self, Check, CheckResult, CheckRunner, CheckSignal, Observer, RunnerOptions, Source, reading,
+};
+use crate::error::{Context, Error, ErrorKind, Result};
 use crate::gate::Protection;
 use crate::gate::rerun::Rerun;
 use crate::plan::{Goal, Plan};
 use crate::process::{self, Owner};
-use crate::project::{Ledger, Project, secrets_of};
+use crate::project::{Ledger, Project, secrets_of, trial_reading};
 use crate::run::Signals;
 use crate::{folder, text};
 
@@ -29,11 +31,7 @@ pub fn try_measure(session: &Session, command: &str, on_check: &dyn Fn(CheckSign
     };
     let limit = project.settings()?.limits.check;
     let check = Check::of(&Goal::default(), &plan.terms, command, Source::Measure, limit);
-    // A run keeps its checkout to itself. With none at work, the trial warms that checkout for the loop.
-    let turn = session.wait_for_turn()?;
-    let folder =
-        if turn.is_ok() { checks::checkouts_folder()? } else { checks::checkouts_folder()?.join("trials") };
-    with_runner(project, plan, folder, limit, on_check, async |runner| {
+    let value = with_trial_runner(session, plan, on_check, async |runner| {
         if !check.in_worktree
             && let Some(failed) = runner.prepare().await?.iter().find(|result| !result.passed())
         {
@@ -48,7 +46,53 @@ pub fn try_measure(session: &Session, command: &str, on_check: &dyn Fn(CheckSign
         reading::read(ran.result.exit, None, &ran.stdout, &ran.output).map_err(|why| {
             Error::usage(why).hint("a measure ends its output with one number on a line of its own, and sees only committed files")
         })
+    })?;
+    trial_reading::save(project, command, value);
+    Ok(value)
+}
+
+/// Runs a draft's `setup` and `checks` as a goal's start would, and returns what failed.
+pub fn try_terms(session: &Session, plan: &Plan, on_check: &dyn Fn(CheckSignal)) -> Result<Vec<String>> {
+    let (project, terms) = (&session.project, &plan.terms);
+    session.refuse_agents()?;
+    let is_confirmed = Ledger::load(project)?.is_some_and(|ledger| ledger.plan.terms == *terms);
+    // Nothing that is unconfirmed runs among the person's own files.
+    if is_confirmed || terms.in_worktree || project.repo.head()?.is_none() {
+        return Ok(Vec::new());
+    }
+    let checks = Check::for_gate(&Goal::default(), terms, &[], project.settings()?.limits.check);
+    with_trial_runner(session, Rc::new(plan.clone()), on_check, async |runner| {
+        let mut results = match runner.prepare().await {
+            Err(error) if matches!(error.kind, ErrorKind::Refused | ErrorKind::Usage) => {
+                return Ok(vec![error.to_string()]);
+            }
+            results => results?,
+        };
+        if results.iter().all(CheckResult::passed) {
+            for check in &checks {
+                results.push(runner.run(check).await?.result);
+            }
+        }
+        let failures = results.iter().filter(|result| !result.passed());
+        Ok(failures
+            .map(|result| {
+                format!("{} in a fresh checkout: {}", result.failure(), text::tail(&result.output, 1000))
+            })
+            .collect())
     })
+}
+
+fn with_trial_runner<T>(
+    session: &Session,
+    plan: Rc<Plan>,
+    on_check: &dyn Fn(CheckSignal),
+    work: impl AsyncFnOnce(&CheckRunner) -> Result<T>,
+) -> Result<T> {
+    // A run keeps its checkout to itself. With none at work, the trial warms that checkout for the next.
+    let turn = session.wait_for_turn()?;
+    let folder =
+        if turn.is_ok() { checks::checkouts_folder()? } else { checks::checkouts_folder()?.join("trials") };
+    with_runner(&session.project, plan, folder, session.project.settings()?.limits.check, on_check, work)
 }
 
 /// In a checkout that holds nothing of any run or earlier rerun.

@@ -10,7 +10,7 @@ mod status;
 mod survey;
 mod verify;
 
-pub use commands::try_measure;
+pub use commands::{try_measure, try_terms};
 pub use goal_record::GoalRecord;
 pub use session::{Session, block_on, live, presence};
 pub use status::{GoalStatus, Question, RunState, Status};

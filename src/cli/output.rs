@@ -1,5 +1,6 @@
 //! Results go to stdout; progress and errors go to stderr. A closed pipe is no error. Inside pi, all goes to pi.
 
+use std::cell::RefCell;
 use std::io::{self, Write};
 
 use anstream::AutoStream;
@@ -11,6 +12,11 @@ use crate::pi::line::{self as pi, Message};
 use crate::text;
 use crate::view::progress;
 use crate::view::style::{BAD, STRONG, paint};
+
+thread_local! {
+/// The words of the progress line that was printed last, which the run's error often ends with too.
+static LAST_SAID: RefCell<Option<String>> = const { RefCell::new(None) };
+}
 
 pub fn result(text: &str) {
     if pi::is_open() {
@@ -42,7 +48,12 @@ pub fn error(error: &Error) {
     if pi::is_open() {
         return pi::send(&Message::Error { text: &pi::with_slashes(&text::printable(&error.to_string())) });
     }
-    note(&format!("{} {}", paint(BAD.bold(), "error:"), text::printable(&error.message)));
+    let message = match LAST_SAID.take() {
+        Some(said) if said == error.to_string() => return,
+        Some(said) => error.message.strip_suffix(&format!(": {said}")).unwrap_or(&error.message),
+        None => &error.message,
+    };
+    note(&format!("{} {}", paint(BAD.bold(), "error:"), text::printable(message)));
     if let Some(hint) = &error.hint {
         note(&format!("{} {}", paint(STRONG, "hint:"), text::printable(hint)));
     }
@@ -58,5 +69,9 @@ pub fn progress(stamped: &Stamped) {
     };
     if let Some(lines) = progress::describe(stamped).filter(|_| !is_said_elsewhere) {
         note(&lines);
+        LAST_SAID.set(match &stamped.event {
+            Event::Blocked { reason: words, .. } | Event::Attention { message: words } => Some(words.clone()),
+            _ => None,
+        });
     }
 }

@@ -59,6 +59,7 @@ pub const KEYS: &[Key] = &[
         |node| choice(node, &[("on", Review::On), ("off", Review::Off), ("auto", Review::Auto)]),
         Some
     ),
+    key!(retain, count_or_none, or_none),
     key!(notify, values::notify, notify),
     key!(wedge_alert, time_or_none, time),
     key!(forbidden_models, values::words, Some),

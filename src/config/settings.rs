@@ -17,6 +17,8 @@ pub struct Settings {
     pub on_blocked: OnBlocked,
     pub recheck: Recheck,
     pub review: Review,
+    /// The tokens past which a kept conversation is shortened between goals.
+    pub retain: Option<u64>,
     pub notify: Notify,
     pub wedge_alert: Option<Duration>,
     pub forbidden_models: Vec<String>,
@@ -146,6 +148,7 @@ impl Default for Settings {
             on_blocked: OnBlocked::default(),
             recheck: Recheck::default(),
             review: Review::default(),
+            retain: Some(12_000),
             notify: Notify::default(),
             wedge_alert: Some(Duration::from_mins(30)),
             forbidden_models: Vec::new(),

@@ -74,7 +74,7 @@ fn the_project_overrides_the_user_key_by_key() {
 fn every_shown_value_can_be_set_again() {
     let text = "limits: {rounds: 1, stalled_rounds: 2, turns: 3, failures: 4, silence: 90s, tool: 36h, check: 1500ms, \
         tokens: 1.5m, cost: $2.50, time: 40d, run_cost: 20, run_time: 8h}\nretry: 1s, 2m\nmode: conservative\non_blocked: next\nrecheck: end\n\
-        review: auto\nnotify: echo \"$1\"\nwedge_alert: none\nforbidden_models: [a, b]\nvision_assist: no\n\
+        review: auto\nretain: 30k\nnotify: echo \"$1\"\nwedge_alert: none\nforbidden_models: [a, b]\nvision_assist: no\n\
         auto_confirm: on\nauto_resume: true\nstate_dir: /var/glla";
     let [user, _] = sources(text, "");
     let shown =

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Kind;
-use crate::plan::{self, Edit, Goal, Place, Plan, Section, syntax};
+use crate::plan::{self, Edit, Goal, Place, Plan, Section, Terms, syntax};
 use crate::text;
 
 /// The sections that a proposal may add to.
@@ -58,7 +58,7 @@ pub fn onto(ground: &str, proposal: &str, kind: Kind) -> String {
     }
     let front = &ground[..plan::body_start(ground)];
     let (text, edits) = match kind {
-        Kind::Plan => (body(proposal), vec![Edit::Terms { checks: Plan::parse(proposal).terms.checks }]),
+        Kind::Plan => (body(proposal), new_terms(&Plan::parse(front).terms, Plan::parse(proposal).terms)),
         _ => (plan::BLANK, additions("", proposal, kind)),
     };
     let text = if front.ends_with("\r\n") { text.replace('\n', "\r\n") } else { text.to_owned() };
@@ -92,9 +92,17 @@ pub fn additions(ground: &str, proposal: &str, kind: Kind) -> Vec<Edit> {
             _ => Edit::Note { section, text },
         }));
     }
-    let checks: Vec<String> =
-        new.terms.checks.into_iter().filter(|check| !old.terms.checks.contains(check)).collect();
-    edits.extend((!checks.is_empty()).then_some(Edit::Terms { checks }));
+    edits.extend(new_terms(&old.terms, new.terms));
+    edits
+}
+
+fn new_terms(old: &Terms, new: Terms) -> Vec<Edit> {
+    let lacking =
+        |new: Vec<String>, old: &[String]| Vec::from_iter(new.into_iter().filter(|item| !old.contains(item)));
+    let checks = lacking(new.checks, &old.checks);
+    let (setup, share) = (lacking(new.setup, &old.setup), lacking(new.share, &old.share));
+    let mut edits = Vec::from_iter((!checks.is_empty()).then_some(Edit::Terms { checks }));
+    edits.extend((!setup.is_empty() || !share.is_empty()).then_some(Edit::Setup { setup, share }));
     edits
 }
 

@@ -21,7 +21,7 @@ pub use kept::{Kept, plan_text};
 
 use crate::agent::DraftBrief;
 use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{self, Edit, Place, Plan, Section};
+use crate::plan::{self, Edit, Place, Plan, Section, Terms};
 use crate::text;
 
 /// How often in a row the drafter may try again before the draft is given up.
@@ -29,6 +29,9 @@ pub const SEND_BACKS: usize = 3;
 
 /// Runs a loop's measure once. A `Usage` error blames the command.
 pub type Measure<'a> = &'a dyn Fn(&str) -> Result<f64>;
+
+/// Runs a plan's `setup` and `checks`, and returns what failed.
+pub type Trial<'a> = &'a dyn Fn(&Plan) -> Result<Vec<String>>;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -56,6 +59,9 @@ pub struct Draft {
     was_doubted: bool,
     /// By command, so that none is run twice.
     readings: BTreeMap<String, f64>,
+    /// The terms that were tried last, and what failed.
+    #[serde(default)]
+    tried: Option<(Terms, Vec<String>)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -122,6 +128,8 @@ impl Draft {
         if !text.trim().is_empty() {
             self.said.push(Words { at: Timestamp::now(), cause, text: text.to_owned() });
             self.was_doubted = false;
+            // The person may have mended what failed.
+            self.tried.take_if(|(_, failures)| !failures.is_empty());
         }
     }
 
@@ -152,7 +160,13 @@ impl Draft {
     }
 
     /// Takes the drafter's proposal in place of its last. The inner error is what to send back to it.
-    pub fn propose(&mut self, current: &str, markdown: &str, measure: Measure) -> Result<Result<(), String>> {
+    pub fn propose(
+        &mut self,
+        current: &str,
+        markdown: &str,
+        measure: Measure,
+        trial: Trial,
+    ) -> Result<Result<(), String>> {
         if !self.may_propose() {
             return Ok(Err(
                 "The person has not answered anything yet. Ask first, and wait for the reply.".into()
@@ -163,6 +177,10 @@ impl Draft {
             Self { proposal: Some(proposal.clone()), edit: self.edit_to_build_on(), ..self.clone() };
         let found = rules::check(&next, &next.ground(current), &proposal);
         let mut faults = found.faults;
+        if faults.is_empty() {
+            faults = next.try_terms(current, trial)?;
+            self.tried = next.tried.clone();
+        }
         if faults.is_empty() {
             match next.take_readings(current, measure) {
                 Err(error) if error.kind == ErrorKind::Usage => faults.push(error.to_string()),
@@ -231,7 +249,15 @@ impl Draft {
                 text::some_of(&unchecked)
             )
         });
-        plan.errors().map(rules::worded).chain(readings).chain(self.doubts.clone()).chain(unchecked).collect()
+        let tried = self.tried.iter().filter(|(terms, _)| *terms == plan.terms);
+        let failures = tried.flat_map(|(_, failures)| failures).map(|failure| text::one_line(failure, 1200));
+        plan.errors()
+            .map(rules::worded)
+            .chain(failures)
+            .chain(readings)
+            .chain(self.doubts.clone())
+            .chain(unchecked)
+            .collect()
     }
 
     fn without_interview(&self, current: &str) -> String {
@@ -269,6 +295,21 @@ impl Draft {
         };
         let unquoted = self.said.iter().skip(self.edit.as_ref().map_or(0, |edit| edit.quoted));
         unquoted.filter(|_| self.kind != Kind::Items).map(quote).collect()
+    }
+
+    /// What failed, if these terms are new. Terms that come back unchanged are shown to the person with their failures.
+    fn try_terms(&mut self, current: &str, trial: Trial) -> Result<Vec<String>> {
+        let plan = Plan::parse(&self.without_interview(current));
+        let has_commands = !plan.terms.setup.is_empty() || !plan.terms.checks.is_empty();
+        if !has_commands || self.tried.as_ref().is_some_and(|(terms, _)| *terms == plan.terms) {
+            return Ok(Vec::new());
+        }
+        let mut failures = trial(&plan)?;
+        self.tried = Some((plan.terms, failures.clone()));
+        if !failures.is_empty() {
+            failures.push("if that cannot be mended in the plan, propose the same front matter again, and the person is told".to_owned());
+        }
+        Ok(failures)
     }
 
     fn take_readings(&mut self, current: &str, measure: Measure) -> Result<()> {

@@ -59,10 +59,11 @@ pub fn check(draft: &Draft, ground: &str, proposal: &str) -> Found {
             .faults
             .push("the person wants one loop; write one block that starts `1. [ ] loop: Target`".into());
     }
-    let others = |terms: &Terms| Terms { checks: Vec::new(), ..terms.clone() };
+    let others =
+        |terms: &Terms| Terms { checks: Vec::new(), setup: Vec::new(), share: Vec::new(), ..terms.clone() };
     if ![Terms::default(), others(&whole.terms)].contains(&others(&new.terms)) {
         found.faults.push(
-            "a draft can add only `checks` to this plan's front matter; put `protect` on the goals, and tell the person about the rest"
+            "a draft can add only `checks`, `setup` and `share` to this plan's front matter; put `protect` on the goals, and tell the person about the rest"
                 .into(),
         );
     }

@@ -21,7 +21,7 @@ fn no_measure(command: &str) -> Result<f64> {
 }
 
 fn propose(draft: &mut Draft, current: &str, markdown: &str) -> Result<(), String> {
-    draft.propose(current, markdown, &no_measure).unwrap()
+    draft.propose(current, markdown, &no_measure, &|_| Ok(Vec::new())).unwrap()
 }
 
 fn ids(text: &str) -> Vec<String> {
@@ -62,7 +62,7 @@ fn faults_go_back_every_time() {
         (goal("A") + &goal("A"), "goal `a`"),
         (goal("A") + "    - after: nobody\n", "nobody"),
         (goal("A") + "\n## More\n\n```\n- [ ] goal: Hidden\n", "line "),
-        (format!("---\nsetup: ./install\n---\n{}", goal("A")), "only `checks`"),
+        (format!("---\nprotect: install\n---\n{}", goal("A")), "only `checks`"),
         ("1. [ ] loop: Shrink\n    - measure: `wc`\n".to_owned(), "direction"),
     ];
     for (proposal, fault) in cases {
@@ -121,9 +121,15 @@ fn a_measure_is_run_once_and_its_number_shown() {
     let proposal =
         |command| format!("1. [ ] loop: Shrink\n    - measure: `{command}`\n    - direction: min\n");
     let mut draft = answered(Kind::Loop, "smaller");
-    assert!(draft.propose("", &proposal("true"), &measure).unwrap().unwrap_err().contains("no number"));
+    assert!(
+        draft
+            .propose("", &proposal("true"), &measure, &|_| Ok(Vec::new()))
+            .unwrap()
+            .unwrap_err()
+            .contains("no number")
+    );
     for _ in 0..2 {
-        draft.propose("", &proposal("size"), &measure).unwrap().unwrap();
+        draft.propose("", &proposal("size"), &measure, &|_| Ok(Vec::new())).unwrap().unwrap();
     }
     assert_eq!((runs.get(), draft.notes("")), (2, vec!["the measure `size` reads 42.5 now".to_owned()]));
     assert!(draft.edit("", &draft.preview("").replace("`size`", "`false`"), &measure).is_err());

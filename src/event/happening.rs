@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Effort, GateStep, Live, Role, Step, Usage};
+use super::{Effort, GateStep, Live, Role, Spread, Step, Usage};
 use crate::id::{CommitId, GoalId};
 
 pub const SCHEMA: u32 = 1;
@@ -84,6 +84,8 @@ pub enum Event {
     Reading {
         iteration: u32,
         value: Option<f64>,
+        #[serde(default)]
+        spread: Option<Spread>,
         kept: bool,
     },
     Blocked {
@@ -195,6 +197,7 @@ impl Outcome {
 
 impl Recap {
     pub const NOT_RECORDED: &str = "not recorded";
+    pub const NONE: &str = "none";
 
     pub fn labelled(&self) -> [(&'static str, &str); 6] {
         [

@@ -36,6 +36,9 @@ pub enum Step {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub tokens: Option<u64>,
+    /// Those of the tokens that the provider read from its cache.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cached: Option<u64>,
     pub cost: Option<f64>,
 }
 
@@ -50,6 +53,24 @@ pub struct Effort {
     pub usage: Usage,
     /// Time spent working, without pauses and outages.
     pub seconds: f64,
+}
+
+/// How much a measure's readings of one commit differed.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Spread {
+    /// The standard deviation of a single reading.
+    pub deviation: f64,
+    pub runs: usize,
+}
+
+impl Spread {
+    /// `97.1 ± 4.2`, or the value alone.
+    pub fn beside(value: f64, spread: Option<Self>) -> String {
+        match spread {
+            Some(spread) => format!("{value} ± {}", spread.deviation),
+            None => value.to_string(),
+        }
+    }
 }
 
 /// The name of a step of the gate. The steps themselves are `gate::STEPS`.
@@ -122,10 +143,22 @@ impl Display for Role {
     }
 }
 
+impl Usage {
+    /// Tokens, cached tokens and cost, for a table.
+    pub fn cells(&self) -> [String; 3] {
+        let [tokens, cached] = [self.tokens, self.cached].map(|count| count.map(|count| count.to_string()));
+        [tokens, cached, self.cost.map(|cost| format!("${cost:.4}"))]
+            .map(|cell| cell.unwrap_or_else(|| "-".to_owned()))
+    }
+}
+
 impl AddAssign for Usage {
     fn add_assign(&mut self, more: Self) {
         if let Some(tokens) = more.tokens {
             self.tokens = Some(self.tokens.unwrap_or(0).saturating_add(tokens));
+        }
+        if let Some(cached) = more.cached {
+            self.cached = Some(self.cached.unwrap_or(0).saturating_add(cached));
         }
         if let Some(cost) = more.cost {
             self.cost = Some(self.cost.unwrap_or(0.0) + cost);

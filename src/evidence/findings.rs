@@ -1,12 +1,13 @@
 //! What is gathered about a goal on its way to an ending.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
 use super::{ExamState, TestFindings};
 use crate::checks::{CheckResult, Source};
-use crate::event::{Effort, GateStep, Role, Verdict};
+use crate::event::{Effort, GateStep, Role, Spread, Usage, Verdict};
 use crate::text;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -31,6 +32,10 @@ pub struct Findings {
     pub refusals: Vec<Refusal>,
     pub worker_model: Option<String>,
     pub effort: Effort,
+    /// The parts of the effort's usage.
+    pub usage_by_role: BTreeMap<Role, Usage>,
+    /// The person's words and answers, oldest first.
+    pub guidance: Vec<String>,
     pub judgments: Vec<String>,
     pub deferred: Vec<String>,
     pub unresolved: Vec<String>,
@@ -66,10 +71,14 @@ pub struct Refusal {
     pub reason: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reading {
     pub iteration: u32,
+    /// The mean, where the measure was run more than once.
     pub value: Option<f64>,
+    /// `None` unless those runs differed.
+    #[serde(default)]
+    pub spread: Option<Spread>,
     pub kept: bool,
     /// Why there is no value.
     pub note: Option<String>,
@@ -82,7 +91,21 @@ impl Display for Refusal {
     }
 }
 
+impl Reading {
+    /// Its value, with its spread if it has one.
+    pub fn shown(&self) -> Option<String> {
+        self.value.map(|value| Spread::beside(value, self.spread))
+    }
+}
+
 impl Findings {
+    pub fn spend(&mut self, role: Role, usage: Usage) {
+        self.effort.usage += usage;
+        if usage != Usage::default() {
+            *self.usage_by_role.entry(role).or_default() += usage;
+        }
+    }
+
     /// Forgets what was found of the last claim.
     pub fn begin_claim(&mut self) {
         self.checks.clear();
@@ -117,7 +140,8 @@ impl Findings {
     pub fn progress(&self) -> String {
         let kept = self.readings.iter().filter(|reading| reading.kept && reading.iteration > 0).count();
         let counts = format!("{}, {kept} kept", text::count(self.iterations() as usize, "iteration"));
-        match self.readings.first().and_then(|first| first.value).zip(self.best()) {
+        match self.readings.first().and_then(Reading::shown).zip(self.best_reading().and_then(Reading::shown))
+        {
             Some((baseline, best)) => format!("baseline {baseline}, best {best}; {counts}"),
             None => counts,
         }
@@ -125,6 +149,10 @@ impl Findings {
 
     /// A loop's best reading.
     pub fn best(&self) -> Option<f64> {
-        self.readings.iter().rev().find(|reading| reading.kept)?.value
+        self.best_reading()?.value
+    }
+
+    pub fn best_reading(&self) -> Option<&Reading> {
+        self.readings.iter().rfind(|reading| reading.kept)
     }
 }

@@ -34,6 +34,7 @@ pub(super) fn read(id: &GoalId, markdown: &str) -> Evidence {
         turns: fact("Worker turns").and_then(|turns| turns.parse().ok()).unwrap_or(0),
         usage: Usage {
             tokens: fact("Tokens").and_then(|tokens| tokens.parse().ok()),
+            cached: None,
             cost: fact("Cost").and_then(|cost| cost.trim_start_matches('$').parse().ok()),
         },
         seconds: fact("Time")
@@ -84,7 +85,12 @@ fn readings(block: &Block) -> Vec<Reading> {
     let reading = |row: &Vec<String>| {
         let [iteration, value, result, ..] = row.as_slice() else { return None };
         let value = value.parse().ok().filter(|value: &f64| value.is_finite());
-        Some(Reading { iteration: iteration.parse().ok()?, value, kept: result != "rolled back", note: None })
+        Some(Reading {
+            iteration: iteration.parse().ok()?,
+            value,
+            kept: result != "rolled back",
+            ..Reading::default()
+        })
     };
     rows.iter().filter_map(reading).collect()
 }
@@ -142,7 +148,7 @@ mod tests {
         );
         assert_eq!(evidence.title, "A <b> title");
         assert_eq!((evidence.base.as_deref(), evidence.head.as_deref()), (Some("abc"), None));
-        let usage = Usage { tokens: None, cost: Some(0.5) };
+        let usage = Usage { tokens: None, cached: None, cost: Some(0.5) };
         assert_eq!(evidence.findings.effort, Effort { rounds: 2, turns: 3, usage, seconds: 65.0 });
         assert_eq!(evidence.findings.refusals[0].to_string(), "Round 1, step 5 (checks): no (really): no");
     }

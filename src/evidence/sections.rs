@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Evidence, Findings};
-use crate::checks::Source;
+use super::{Evidence, Findings, Receipt};
+use crate::checks::{CheckResult, Source};
 use crate::event::Recap;
 use crate::{plan, text, units};
 
@@ -15,6 +15,8 @@ pub const VERDICTS: &str = "Verdicts";
 pub const REFUSED: &str = "Refused claims";
 pub const RECORD: &str = "Record";
 
+/// More passing rechecks than this share one row.
+const NAMED_RECHECKS: usize = 3;
 const LONGEST_LINE: usize = 2000;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -69,16 +71,17 @@ pub(super) fn of(evidence: &Evidence) -> Vec<Section> {
         (RECAP, items(recap.map(|(label, value)| format!("{label}: {value}")))),
         (CAVEATS, items(&evidence.caveats)),
         (CONTRACT, vec![Block::Code(evidence.contract.text.trim_end().to_owned())]),
+        ("From the person", findings.guidance.iter().cloned().map(Block::Code).collect()),
         ("Checks", checks(findings)),
         ("Tests", tests(findings)),
         ("Exam", exam(evidence)),
         (READINGS, readings(findings)),
-        (VERDICTS, verdicts(findings)),
+        (VERDICTS, verdicts(evidence)),
         ("The auditor's notes", items(&findings.notes)),
         ("Receipts", receipts(evidence)),
         (REFUSED, items(&findings.refusals)),
         ("Judgments", items(&findings.judgments)),
-        ("Deferred work", items(&findings.deferred)),
+        ("Deferred work", deferred(evidence)),
         (RECORD, record(evidence)),
     ];
     let filled = sections.into_iter().filter(|(_, blocks)| !blocks.is_empty());
@@ -95,12 +98,18 @@ pub(super) fn code(words: &str) -> String {
 
 fn checks(findings: &Findings) -> Vec<Block> {
     let results = findings.checks.iter().filter(|result| result.source != Source::Measure);
-    let rows = results.clone().map(|result| {
+    let is_recheck = |result: &&CheckResult| result.passed() && matches!(result.source, Source::Recheck(_));
+    let rechecks = results.clone().filter(is_recheck).count();
+    let are_folded = rechecks > NAMED_RECHECKS;
+    let folded = are_folded.then(|| {
+        [&format!("{rechecks} commands of done goals"), "recheck", "not run", "exit 0"].map(str::to_owned)
+    });
+    let rows = results.clone().filter(|result| !(are_folded && is_recheck(result))).map(|result| {
         let before = findings.at_base(&result.command);
         let before = before.map_or_else(|| "not run".to_owned(), |before| before.ending());
         [code(&result.command), result.source.label(), before, result.ending()]
     });
-    let mut blocks = rows_under(["Command", "Kind", "At the base", "At the head"], rows);
+    let mut blocks = rows_under(["Command", "Kind", "At the base", "At the head"], rows.chain(folded));
     for result in results.filter(|result| !result.output.is_empty()) {
         blocks.push(Block::Paragraph(format!("Output of {}:", code(&result.command))));
         blocks.push(Block::Code(result.output.clone()));
@@ -137,7 +146,7 @@ fn exam(evidence: &Evidence) -> Vec<Block> {
 
 fn readings(findings: &Findings) -> Vec<Block> {
     let rows = findings.readings.iter().map(|reading| {
-        let value = reading.value.map_or_else(|| "none".to_owned(), |value| value.to_string());
+        let value = reading.shown().unwrap_or_else(|| "none".to_owned());
         let result = match (reading.iteration, reading.kept) {
             (0, _) => "baseline",
             (_, true) => "kept",
@@ -148,21 +157,41 @@ fn readings(findings: &Findings) -> Vec<Block> {
     rows_under(["Iteration", "Reading", "Result", "Note"], rows)
 }
 
-fn verdicts(findings: &Findings) -> Vec<Block> {
-    items(findings.rulings.iter().map(|ruling| {
+fn verdicts(evidence: &Evidence) -> Vec<Block> {
+    let is_said =
+        |detail: &str| evidence.caveats.iter().any(|caveat| caveat.ends_with(&format!(": {detail}")));
+    items(evidence.findings.rulings.iter().map(|ruling| {
         let verdict = format!("The {} ({}) {}", ruling.role, code(&ruling.model), ruling.verdict.name());
-        if ruling.detail.is_empty() { verdict } else { format!("{verdict}: {}", ruling.detail) }
+        if ruling.detail.is_empty() || is_said(&ruling.detail) {
+            verdict
+        } else {
+            format!("{verdict}: {}", ruling.detail)
+        }
     }))
 }
 
+/// Criteria that one command shows stand together, above its output.
 fn receipts(evidence: &Evidence) -> Vec<Block> {
     let mut blocks = Vec::new();
-    for receipt in &evidence.findings.receipts {
-        let criterion = evidence.criteria.get(receipt.item.wrapping_sub(1)).map_or("", String::as_str);
-        blocks.push(Block::Paragraph(format!("Criterion {}: {criterion}", receipt.item)));
-        blocks.push(Block::Code(format!("$ {}\n{}", receipt.command, receipt.quote)));
+    let mut rest: Vec<&Receipt> = evidence.findings.receipts.iter().collect();
+    while let Some(command) = rest.first().copied().map(|receipt| &receipt.command) {
+        let mut quotes: Vec<&str> = Vec::new();
+        for receipt in rest.extract_if(.., |receipt| receipt.command == *command) {
+            let criterion = evidence.criteria.get(receipt.item.wrapping_sub(1)).map_or("", String::as_str);
+            blocks.push(Block::Paragraph(format!("Criterion {}: {criterion}", receipt.item)));
+            if !quotes.contains(&receipt.quote.as_str()) {
+                quotes.push(&receipt.quote);
+            }
+        }
+        blocks.push(Block::Code(format!("$ {command}\n{}", quotes.join("\n…\n"))));
     }
     blocks
+}
+
+/// What the recap had no room for.
+fn deferred(evidence: &Evidence) -> Vec<Block> {
+    let in_recap = evidence.recap.as_ref().map_or("", |recap| recap.unresolved.as_str());
+    items(evidence.findings.deferred.iter().filter(|work| !in_recap.contains(work.as_str())))
 }
 
 fn record(evidence: &Evidence) -> Vec<Block> {
@@ -180,7 +209,15 @@ fn record(evidence: &Evidence) -> Vec<Block> {
         ("Tokens", effort.usage.tokens.map(|tokens| tokens.to_string())),
         ("Cost", effort.usage.cost.map(|cost| format!("${cost:.4}"))),
     ];
-    items(facts.map(|(label, value)| format!("{label}: {}", value.as_deref().unwrap_or(Recap::NOT_RECORDED))))
+    let mut blocks = items(
+        facts.map(|(label, value)| format!("{label}: {}", value.as_deref().unwrap_or(Recap::NOT_RECORDED))),
+    );
+    let roles = evidence.findings.usage_by_role.iter().map(|(role, usage)| {
+        let [tokens, cached, cost] = usage.cells();
+        [role.to_string(), tokens, cached, cost]
+    });
+    blocks.extend(rows_under(["Role", "Tokens", "Of those, cached", "Cost"], roles));
+    blocks
 }
 
 fn items(lines: impl IntoIterator<Item: ToString>) -> Vec<Block> {

@@ -1,6 +1,9 @@
 //! Making the evidence of an ending, with its recap and its caveats.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::sections::code;
 use super::{Evidence, Exam, ExamState, Findings, SCHEMA};
@@ -64,6 +67,9 @@ impl<'a> Ending<'a> {
             if result.is_routine() {
                 result.output.clear();
             }
+            if result.passed() {
+                result.output = without_progress_rows(&result.output);
+            }
             result.output = text::tail(&result.output, OUTPUT_CHARACTERS);
         }
         Evidence {
@@ -89,6 +95,10 @@ impl<'a> Ending<'a> {
         let known = |value: &str| {
             if value.is_empty() { Recap::NOT_RECORDED.to_owned() } else { text::one_line(value, 600) }
         };
+        // Work that was cut short may have left things open that nobody reported.
+        let reported = |value: &str| {
+            if value.is_empty() && outcome == Outcome::Done { Recap::NONE.to_owned() } else { known(value) }
+        };
         let files = format!("{}: {}", text::count(self.changed.len(), "file"), text::some_of(&self.changed));
         let path = evidence_path(&self.goal.id);
         Recap {
@@ -106,19 +116,24 @@ impl<'a> Ending<'a> {
                 None => path,
             },
             tests: known(&self.tests(outcome)),
-            unresolved: known(&[&self.findings.unresolved[..], &self.findings.deferred].concat().join("; ")),
-            next: known(self.findings.next.as_deref().unwrap_or_default()),
+            unresolved: reported(
+                &[&self.findings.unresolved[..], &self.findings.deferred].concat().join("; "),
+            ),
+            next: reported(self.findings.next.as_deref().unwrap_or_default()),
         }
     }
 
     fn tests(&self, outcome: Outcome) -> String {
         let is_test = |result: &&CheckResult| !matches!(result.source, Source::Setup | Source::Measure);
         let results: Vec<&CheckResult> = self.findings.checks.iter().filter(is_test).collect();
-        let names: Vec<String> =
-            results.iter().map(|result| format!("{} ({})", result.command, result.exit)).collect();
+        let named = results.iter().filter(|result| !result.is_routine());
+        let mut names: Vec<String> =
+            named.map(|result| format!("{} ({})", result.command, result.exit)).collect();
+        let rechecks = results.len() - names.len();
+        names.extend((rechecks > 0).then(|| text::count(rechecks, "recheck")));
         let passed = results.iter().filter(|result| result.passed()).count();
         let has_commands = !self.goal.verify.is_empty() || !self.terms.checks.is_empty();
-        match names.len() {
+        match results.len() {
             0 if outcome == Outcome::Done && !has_commands => "no command checks this goal".to_owned(),
             0 => String::new(),
             all => format!("{passed} of {all} passed: {}", text::some_of(&names)),
@@ -259,4 +274,15 @@ impl<'a> Ending<'a> {
         }
         caveats
     }
+}
+
+/// Test runners print a mark for each test, alone on a line or after a file's name, and count them afterwards.
+fn without_progress_rows(output: &str) -> String {
+    static ROW: LazyLock<Regex> = LazyLock::new(|| {
+        let counter = r"(?:\[ *[0-9]+%\]|[0-9]+ */ *[0-9]+(?: \( *[0-9]+%\))?)";
+        Regex::new(&format!(r"^ *(?:[sxXiS*]*[.·][.·sxXiS*]* *{counter}?|[^ ]+ [.sxX]+ +\[ *[0-9]+%\]) *$"))
+            .expect("the pattern is valid")
+    });
+    let rest: Vec<&str> = output.lines().filter(|line| !ROW.is_match(line)).collect();
+    rest.join("\n").trim_matches('\n').to_owned()
 }

@@ -37,6 +37,8 @@ pub struct Baseline {
     pub changed_while_queued: Vec<String>,
     pub terms_digest: String,
     pub reading: Option<f64>,
+    /// What the measure read on the same files when it was tried, before the loop was confirmed.
+    pub trial: Option<f64>,
     /// Why the goal must not start.
     pub refusal: Option<String>,
 }

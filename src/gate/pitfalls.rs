@@ -1,5 +1,6 @@
 //! Warnings for promises that would not hold what they seem to.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -62,8 +63,12 @@ fn unmatched_globs<'a>(
         Some(_) | None => Vec::new(),
     };
     globs.retain(|(_, glob)| {
-        let matcher = Globs::new(&[glob]);
-        !files.iter().any(|(path, _)| matcher.matches(path))
+        // The files are sorted, so those that could match stand together.
+        let start = Globs::fixed_start(glob);
+        let from = files.partition_point(|(path, _)| path.as_str() < start);
+        let mut near = files[from..].iter().map(|(path, _)| path).take_while(|path| path.starts_with(start));
+        let matcher = LazyCell::new(|| Globs::new(&[glob]));
+        !near.any(|path| path == *glob || matcher.matches(path))
     });
     let message = |glob| format!("`protect: {glob}` matches no committed file");
     Ok(globs.into_iter().map(|(goal, glob)| (goal, (message(glob), mend))).collect())

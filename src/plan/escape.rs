@@ -9,7 +9,11 @@ const LONGEST: usize = 600;
 
 /// Agent text as one capped line of Markdown that shows as it was written. Code spans stay code.
 pub fn escape(text: &str) -> String {
-    inert(&without_markup(text, LONGEST))
+    escape_up_to(text, LONGEST)
+}
+
+pub(super) fn escape_up_to(text: &str, longest: usize) -> String {
+    inert(&without_markup(text, longest))
 }
 
 /// The same for Markdown that is no plan, where a label such as `Evidence:` opens nothing.

@@ -31,6 +31,11 @@ impl Globs {
         Globs { sets }
     }
 
+    /// What every path that this pattern matches starts with.
+    pub fn fixed_start(pattern: &str) -> &str {
+        from_root(pattern).split(['*', '?', '[', '{', '\\']).next().unwrap_or_default().trim_end_matches('/')
+    }
+
     pub fn matches(&self, path: &str) -> bool {
         self.sets.iter().any(|set| set.is_match(path))
     }

@@ -26,7 +26,7 @@ pub enum Key {
     Readings,
 }
 
-const KEYS: [(&str, Key); 31] = [
+const KEYS: [(&str, Key); 33] = [
     ("id", Key::Id),
     ("subtle failure mode", Key::FailureMode),
     ("subtle failure modes", Key::FailureMode),
@@ -46,6 +46,8 @@ const KEYS: [(&str, Key); 31] = [
     ("after", Key::After),
     ("measure", Key::Measure),
     ("direction", Key::LoopRule),
+    ("samples", Key::LoopRule),
+    ("min gain", Key::LoopRule),
     ("window", Key::LoopRule),
     ("max", Key::LoopRule),
     ("time", Key::LoopRule),

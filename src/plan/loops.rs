@@ -9,14 +9,30 @@ use super::{commands, syntax};
 use crate::text::one_line;
 use crate::units;
 
+const MOST_SAMPLES: u32 = 100;
+
 /// The keys that a loop takes.
-pub const KEYS: [&str; 9] =
-    ["measure", "direction", "window", "max", "time", "tokens", "cadence", "branch", "protect"];
+pub const KEYS: [&str; 11] = [
+    "measure",
+    "direction",
+    "samples",
+    "min-gain",
+    "window",
+    "max",
+    "time",
+    "tokens",
+    "cadence",
+    "branch",
+    "protect",
+];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LoopRules {
     pub measure: Option<String>,
     pub direction: Option<Direction>,
+    /// How often the measure is run for a comparison. `None` is as often as its noise calls for.
+    pub samples: Option<u32>,
+    pub min_gain: Option<MinGain>,
     /// Iterations without a gain that make a plateau.
     pub window: u32,
     /// With a measure it is 50 unless given. `None` where `max_is_given` is an explicit "no bound".
@@ -35,11 +51,23 @@ pub enum Direction {
     Max,
 }
 
+/// The least gain that is kept.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MinGain {
+    /// In the measure's own unit.
+    Amount(f64),
+    /// Of the best reading.
+    Percent(f64),
+}
+
 impl Default for LoopRules {
     fn default() -> Self {
         Self {
             measure: None,
             direction: None,
+            samples: None,
+            min_gain: None,
             window: 5,
             max: None,
             max_is_given: false,
@@ -86,6 +114,16 @@ impl Builder {
                 let window = count(value).filter(|window| *window > 0);
                 rules.window = window.ok_or_else(|| (not("a number of iterations"), "write 1 or more"))?;
             }
+            "samples" if word == "auto" => rules.samples = None,
+            "samples" => {
+                let samples = count(value).filter(|samples| (1..=MOST_SAMPLES).contains(samples));
+                rules.samples =
+                    Some(samples.ok_or_else(|| (not("a number of runs"), "write 1 to 100, or `auto`"))?);
+            }
+            "min gain" if !is_off => {
+                let mend = "write a number in the measure's unit, or a share such as `2%`";
+                rules.min_gain = Some(min_gain(value).ok_or_else(|| (not("a gain"), mend))?);
+            }
             "branch" => {
                 let mend = "write `1` for a scratch branch, which glla names itself";
                 rules.branch = syntax::yes_or_no(value).ok_or_else(|| (not("yes or no"), mend))?;
@@ -117,6 +155,15 @@ impl Builder {
             self.rules.max = Some(50);
         }
         self.rules
+    }
+}
+
+fn min_gain(text: &str) -> Option<MinGain> {
+    let number =
+        |text: &str| text.trim().parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
+    match text.strip_suffix('%') {
+        Some(percent) => number(percent).map(MinGain::Percent),
+        None => number(text).map(MinGain::Amount),
     }
 }
 

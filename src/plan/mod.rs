@@ -1,5 +1,6 @@
 //! The plan's text as goals, spans and diagnostics, and byte-exact edits to it. No I/O.
 
+mod active_mark;
 mod block;
 mod canonical;
 mod commands;
@@ -41,7 +42,7 @@ pub use goal::{Contract, Goal, Task, Verify};
 pub use ids::{pick, slug};
 pub use kind::{Kind, Mark};
 pub use limits::{MAX_BYTES, MAX_GOALS};
-pub use loops::{Direction, KEYS as LOOP_KEYS, LoopRules};
+pub use loops::{Direction, KEYS as LOOP_KEYS, LoopRules, MinGain};
 pub use problem::{Problem, Severity, closest};
 pub use section::Section;
 pub use template::{BLANK, template};

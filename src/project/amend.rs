@@ -35,7 +35,11 @@ pub fn amend(stores: &Stores, edits: &[Edit]) -> Result<String> {
         fs::write(&path, &text).cannot(format_args!("write {name}"))?;
     }
     stores.plan.edit(edits)?;
-    let terms: Vec<Edit> = edits.iter().filter(|edit| matches!(edit, Edit::Terms { .. })).cloned().collect();
+    let terms: Vec<Edit> = edits
+        .iter()
+        .filter(|edit| matches!(edit, Edit::Terms { .. } | Edit::Setup { .. }))
+        .cloned()
+        .collect();
     admit(stores, &ids, &terms)
 }
 

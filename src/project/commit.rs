@@ -36,7 +36,8 @@ pub fn make(stores: &Stores, new: NewCommit) -> Result<CommitId> {
         stores.plan.board()?;
     }
     let edits: Vec<Edit> = closings.iter().flat_map(|(closing, _)| closing.edits()).collect();
-    let mut files = project.plan_contents(&stores.plan.with_edits(&stores.plan.text(), &edits));
+    let plan = stores.plan.with_edits(&stores.plan.text(), &edits);
+    let mut files = project.plan_contents(&plan);
     files.extend(uncommitted_terms(stores, parent.as_ref())?);
     for (_, evidence) in &closings {
         files.extend(evidence.files()?.map(|(path, text)| (path, Some(Content::File(text.into_bytes())))));
@@ -60,9 +61,10 @@ pub fn make(stores: &Stores, new: NewCommit) -> Result<CommitId> {
         return Ok(parent.clone());
     }
     let mut closings: Vec<Closing> = closings.into_iter().map(|(closing, _)| closing).collect();
-    for Closing { id, closed } in &mut closings {
+    let evidence = Vec::from_iter(closings.iter().map(|closing| evidence_path(&closing.id)));
+    for (Closing { closed, .. }, blob) in closings.iter_mut().zip(repo.blob_ids(&commit, &evidence)?) {
         closed.commit = Some(commit.clone());
-        closed.evidence = repo.blob_id(&commit, &evidence_path(id))?;
+        closed.evidence = blob;
     }
     let paths = files.into_iter().map(|(path, _)| path).collect();
     let pending = PendingCommit { commit: commit.clone(), paths, closings, restore, recheck_due };
@@ -71,7 +73,7 @@ pub fn make(stores: &Stores, new: NewCommit) -> Result<CommitId> {
         stores.ledger.update(|record| record.pending = None)?;
         return Err(error);
     }
-    follow(stores, &pending)?;
+    follow(stores, &pending, Some(&plan))?;
     Ok(commit)
 }
 
@@ -103,7 +105,7 @@ pub fn recover(stores: &Stores) -> Result<()> {
     } else if let Some(restore) = &pending.restore {
         rollback::save_attempt(repo, &restore.goal, &restore.base)?;
     }
-    follow(stores, &pending)
+    follow(stores, &pending, None)
 }
 
 /// Whether glla may commit now. While a goal is live, its sign-off carries the files.
@@ -113,7 +115,8 @@ pub fn is_allowed(stores: &Stores, closing: &[GoalId]) -> Result<bool> {
 }
 
 /// Brings the files, the index and the ledger in line with a commit on the branch. Doing it twice is harmless.
-fn follow(stores: &Stores, pending: &PendingCommit) -> Result<()> {
+/// `plan` is the plan that it holds, if that was made from the one last read.
+fn follow(stores: &Stores, pending: &PendingCommit, plan: Option<&str>) -> Result<()> {
     let (project, repo) = (&stores.project, &stores.project.repo);
     if let Some(Restore { base, attempt, .. }) = &pending.restore {
         let undone = first_parent(stores, &pending.commit)?.unwrap_or_default();
@@ -126,22 +129,20 @@ fn follow(stores: &Stores, pending: &PendingCommit) -> Result<()> {
         };
         repo.restore_worktree(base, attempt, &keep)?;
     }
-    for name in pending
-        .closings
-        .iter()
-        .flat_map(|closing| [evidence_path(&closing.id), evidence_data_path(&closing.id)])
-    {
-        let (Some(bytes), path) = (repo.read_as_file(&pending.commit, &name)?, project.root().join(&name))
-        else {
-            continue;
-        };
+    let ids = pending.closings.iter().map(|closing| &closing.id);
+    let names = Vec::from_iter(ids.flat_map(|id| [evidence_path(id), evidence_data_path(id)]));
+    for (name, blob) in names.iter().zip(repo.blob_ids(&pending.commit, &names)?) {
+        let Some(blob) = blob else { continue };
+        let (bytes, path) = (repo.blob_as_file(name, &blob)?, project.root().join(name));
         let written =
             fs::create_dir_all(path.parent().unwrap_or(&path)).and_then(|()| fs::write(&path, bytes));
         written.cannot(format_args!("write {name}"))?;
     }
     let edits: Vec<Edit> = pending.closings.iter().flat_map(Closing::edits).collect();
-    if !edits.is_empty() {
-        stores.plan.edit_if_readable(&edits)?;
+    match plan {
+        _ if edits.is_empty() => {}
+        Some(plan) => stores.plan.edit_as_known(&edits, plan)?,
+        None => stores.plan.edit_if_readable(&edits)?,
     }
     repo.sync_index(&pending.paths)?;
     stores.ledger.update(|record| record.absorb(pending))

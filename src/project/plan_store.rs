@@ -69,7 +69,10 @@ impl PlanStore {
             if *text != *self.written.borrow() {
                 plan_file::keep_version(&project.state_dir, &text)?;
             }
-            plan = Rc::new(check_plan(&text, &project.plan_path)?);
+            plan = Rc::new(match plan.with_goal_started(&last.text, &text) {
+                Some(started) => started,
+                None => check_plan(&text, &project.plan_path)?,
+            });
             self.secrets.spare(plan.goals.iter().map(|goal| goal.id.clone()).collect());
         } else if let Some(board) = &last.board
             && is_same_ledger
@@ -109,6 +112,17 @@ impl PlanStore {
         let secrets = self.secrets.get();
         let edits: Vec<Edit> = edits.iter().map(|edit| masked(edit.clone(), &secrets)).collect();
         self.rewrite(|text| self.with_edits(text, &edits))
+    }
+
+    /// Like `edit_if_readable`, where `edited` is what the edits make of the plan as it was last read.
+    pub(super) fn edit_as_known(&self, edits: &[Edit], edited: &str) -> Result<()> {
+        let read = self.text();
+        match self
+            .rewrite(|text| if text == &*read { edited.to_owned() } else { self.with_edits(text, edits) })
+        {
+            Err(error) if error.kind == ErrorKind::Usage => Ok(()),
+            result => result,
+        }
     }
 
     /// Like `edit`, but a plan that is gone or unreadable is left alone. The run holds for it.
@@ -211,7 +225,8 @@ fn masked(mut edit: Edit, secrets: &Secrets) -> Edit {
         | Edit::Reword { .. }
         | Edit::Remove { .. }
         | Edit::Move { .. }
-        | Edit::Terms { .. } => Vec::new(),
+        | Edit::Terms { .. }
+        | Edit::Setup { .. } => Vec::new(),
     };
     for text in words {
         *text = secrets.mask(text);

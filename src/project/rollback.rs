@@ -1,5 +1,7 @@
 //! Ending a goal, or an iteration of a loop, with no sign-off: by a rollback that loses nothing.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 
 use super::commit::{self, NewCommit};
@@ -51,7 +53,8 @@ pub fn close(stores: &Stores, close: &Close, work: Option<&Work>) -> Result<Resu
         ))
         .hint("save it or restore it with git, and try again"));
     }
-    let is_closing = |entry: &&Entry| close.ids.contains(&entry.goal.id) && entry.closed.is_none();
+    let named: HashSet<&GoalId> = close.ids.iter().collect();
+    let is_closing = |entry: &&Entry| named.contains(&entry.goal.id) && entry.closed.is_none();
     let entries: Vec<&Entry> = board.entries.iter().filter(is_closing).collect();
     if entries.is_empty() {
         return Err(Error::refused("there is no open goal to cancel"));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::objects::{EXECUTABLE, Edits, Entry, FILE, LINK};
+use super::objects::{EXECUTABLE, Edits, Entry, FILE, LINK, MANY_PATHS};
 use super::{Repo, paths};
 use crate::error::{Error, Result};
 use crate::id::CommitId;
@@ -55,10 +55,35 @@ impl Repo {
 
     /// Makes these index entries follow HEAD.
     pub fn sync_index(&self, paths: &[String]) -> Result<()> {
-        // With no path, git would reset the whole index.
-        if !paths.is_empty() {
+        if paths.len() >= MANY_PATHS {
+            // `git reset` would hold each file against each path.
+            let (head, mut records) = (self.existing_commit("HEAD")?.id, String::new());
+            for (path, entry) in paths.iter().zip(self.entries_at(&head, paths)?) {
+                let Entry { mode, id } =
+                    entry.unwrap_or_else(|| Entry { mode: 0, id: "0".repeat(head.len()) });
+                records += &format!("{mode:o} {id}\t{path}\0");
+            }
+            self.git(&["update-index", "-z", "--index-info"]).input(records).bytes()?;
+        } else if !paths.is_empty() {
+            // With no path, git would reset the whole index.
             let reset = self.git(&["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"]);
             reset.paths(paths).bytes()?;
+        }
+        Ok(())
+    }
+
+    /// Makes these files, and their index entries, as HEAD has them.
+    pub fn restore_files(&self, paths: &[String]) -> Result<()> {
+        if !paths.is_empty() {
+            let restore = self.git(&[
+                "restore",
+                "--source=HEAD",
+                "--staged",
+                "--worktree",
+                "--pathspec-from-file=-",
+                "--pathspec-file-nul",
+            ]);
+            restore.paths(paths).bytes()?;
         }
         Ok(())
     }
@@ -73,11 +98,18 @@ impl Repo {
     pub(super) fn store(&self, tree: Option<&str>, files: &[(String, Option<Content>)]) -> Result<Edits> {
         let objects = self.objects();
         let mut edits = Edits::new();
-        for (name, content) in files {
+        let names = files
+            .iter()
+            .map(|(name, _)| committable(name).map(|_| name.clone()))
+            .collect::<Result<Vec<_>>>()?;
+        let olds = match tree {
+            Some(tree) => self.entries_at(tree, &names)?,
+            None => vec![None; names.len()],
+        };
+        for ((name, content), old) in files.iter().zip(olds) {
             let path = committable(name)?;
             let entry = match content {
                 Some(Content::File(bytes)) => {
-                    let old = tree.map(|tree| objects.entry(tree, &path)).transpose()?.flatten();
                     let mode = old.map(|old| old.mode).filter(|mode| *mode == EXECUTABLE).unwrap_or(FILE);
                     Some(Entry { mode, id: objects.write_filtered(name, bytes)? })
                 }

@@ -13,7 +13,28 @@ const LARGEST_FILE: usize = 8 << 20;
 /// Past this, the diff is still right but may be longer than it need be.
 const PATIENCE: Duration = Duration::from_secs(1);
 
+/// A changed file, whose diff is made only if it is asked for.
+pub struct FileChange<'a> {
+    pub path: String,
+    repo: &'a Repo,
+    difference: Difference,
+}
+
+impl FileChange<'_> {
+    pub fn diff(&self) -> Result<String> {
+        self.repo.file_diff(&self.difference)
+    }
+}
+
 impl Repo {
+    /// Sorted by path.
+    pub fn file_changes(&self, from: &str, to: &str) -> Result<Vec<FileChange<'_>>> {
+        let differences = self.objects().differences(from, to)?.into_iter();
+        Ok(differences
+            .map(|difference| FileChange { path: paths::name(&difference.path), repo: self, difference })
+            .collect())
+    }
+
     /// A unified diff of at most `limit` bytes, then a note of what was cut. `exclude` names files and folders.
     pub fn diff(&self, from: &str, to: &str, exclude: &[String], limit: usize) -> Result<String> {
         let mut differences = self.objects().differences(from, to)?;

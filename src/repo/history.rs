@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::objects::{Entry, FOLDER, LINK};
+use super::objects::{Entries, Entry, FOLDER, LINK, MANY_PATHS};
 use super::{Repo, paths};
 use crate::error::{Error, Result};
 use crate::id::{CommitId, TreeId};
@@ -88,6 +88,25 @@ impl Repo {
 
     pub fn blob_id(&self, commit: &str, path: &str) -> Result<Option<String>> {
         Ok(self.entry(commit, path)?.filter(Entry::is_blob).map(|entry| entry.id))
+    }
+
+    pub fn blob_as_file(&self, path: &str, blob: &str) -> Result<Vec<u8>> {
+        self.objects().read_filtered(path, blob)
+    }
+
+    /// `blob_id` for each path.
+    pub fn blob_ids(&self, commit: &str, paths: &[String]) -> Result<Vec<Option<String>>> {
+        let entries = self.entries_at(commit, paths)?.into_iter();
+        Ok(entries.map(|entry| entry.filter(Entry::is_blob).map(|entry| entry.id)).collect())
+    }
+
+    /// Each look-up reads the path's folders again, so many paths are found in one listing.
+    pub(super) fn entries_at(&self, commit: &str, paths: &[String]) -> Result<Vec<Option<Entry>>> {
+        if paths.len() < MANY_PATHS {
+            return paths.iter().map(|path| self.entry(commit, path)).collect();
+        }
+        let all: Entries = self.objects().entries(commit)?.into_iter().collect();
+        Ok(paths.iter().map(|path| all.get(path.as_bytes()).cloned()).collect())
     }
 
     /// Paths and blob ids under a folder, at any depth and sorted. The root is `""`.

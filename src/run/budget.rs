@@ -120,7 +120,7 @@ mod tests {
         };
         let effort = |turns, tokens, cost, seconds| Effort {
             turns,
-            usage: Usage { tokens: Some(tokens), cost: Some(cost) },
+            usage: Usage { tokens: Some(tokens), cached: None, cost: Some(cost) },
             seconds,
             ..Effort::default()
         };

@@ -7,9 +7,10 @@ use super::request::Answer;
 use crate::agent::{Decision, Failure};
 use crate::config::AgentSpec;
 use crate::error::Error;
-use crate::event::{Event, Step, Usage};
+use crate::event::{Event, Role, Step, Usage};
 use crate::evidence::{ExamState, Receipt};
 use crate::gate::baseline::Baseline;
+use crate::gate::gain::Repeats;
 use crate::gate::steps::checks::Checked;
 use crate::gate::{Inspected, Pass, Policy};
 use crate::id::GoalId;
@@ -130,6 +131,7 @@ pub enum Done {
         checked: Checked,
         fingerprint: Option<WorktreeFingerprint>,
         has_changed_a_file: bool,
+        repeats: Repeats,
         /// `None` also for an exam that has been lost, and must be written again.
         exam: Option<ExamState>,
     },
@@ -169,6 +171,17 @@ pub struct Replied {
 }
 
 impl Task {
+    /// The agent that it pays.
+    pub fn role(&self) -> Option<Role> {
+        if let Self::Turn { step, .. } = self {
+            Some(step.role())
+        } else if let Self::FollowUp { .. } = self {
+            Some(Role::Reviewer)
+        } else {
+            matches!(self, Self::EndLoop { .. }).then_some(Role::Auditor)
+        }
+    }
+
     /// A review of work that is over gets a goal's budget for itself.
     pub fn has_own_budget(&self) -> bool {
         matches!(self, Self::FollowUp { .. } | Self::EndLoop { auditors: Ok(_), .. })

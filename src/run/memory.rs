@@ -42,6 +42,8 @@ pub struct Memory {
     pub models: BTreeMap<Role, String>,
     /// A person's guidance that waits for a goal to start.
     pub guidance: Vec<String>,
+    /// Answers to goals that were rolled back, for when they start again.
+    pub answers: BTreeMap<GoalId, Vec<String>>,
     /// Done goals that the follow-up reviewer has yet to read.
     pub unreviewed: Vec<GoalId>,
     /// What the run has spent. A run that was killed hands it on to the next.
@@ -76,7 +78,9 @@ pub struct Attempt {
     pub feedback: Option<String>,
     pub claim: Option<String>,
     pub todo: Vec<String>,
-    pub guidance: Vec<String>,
+    /// How much of the person's guidance the worker's latest turn was given, and how much a turn that replied was.
+    pub guidance_sent: usize,
+    pub guidance_heard: usize,
     pub history: Vec<String>,
     /// Why each of the latest replies in a row gave no verdict.
     pub no_verdicts: Vec<String>,
@@ -159,6 +163,7 @@ impl Default for Memory {
             look_in_minutes: Some(60.0),
             models: BTreeMap::new(),
             guidance: Vec::new(),
+            answers: BTreeMap::new(),
             unreviewed: Vec::new(),
             run_usage: Usage::default(),
         }
@@ -231,6 +236,11 @@ impl Attempt {
         self.phase = Phase::Gate;
         self.gate = None;
         self.has_failed_exam = false;
+    }
+
+    /// Whether the person has said something that the worker has not yet replied to.
+    pub fn has_unheard_guidance(&self) -> bool {
+        self.guidance_heard < self.findings.guidance.len()
     }
 
     /// The commit that is being judged, or else the base.

@@ -24,6 +24,7 @@ pub fn migrate(memory: &mut Value) {
         if let Some(mut findings) = attempt.remove("casefile").filter(Value::is_object) {
             let lines = findings["refusals"].as_array().into_iter().flatten().filter_map(Value::as_str);
             findings["refusals"] = json!(Vec::from_iter(lines.filter_map(release_0_1::refusal)));
+            findings["guidance"] = attempt.remove("guidance").unwrap_or_else(|| json!([]));
             attempt.insert("findings".into(), findings);
         }
         if let Some(fingerprint) = attempt.remove("sight") {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::style::{self, BAD, FAINT, GOOD, LIVE, NOTABLE, STRONG, paint};
-use crate::event::{Effort, Event, Outcome, Recap, Stamped, Step, Usage, Verdict};
+use crate::event::{Effort, Event, Outcome, Recap, Spread, Stamped, Step, Usage, Verdict};
 use crate::{gate, text, units};
 
 const DETAIL_LINES: usize = 14;
@@ -25,7 +25,11 @@ pub fn describe(stamped: &Stamped) -> Option<String> {
         Event::TurnStarted { role, step, model } => {
             format!("  {} {} {}", paint(LIVE, role), doing(*step), paint(FAINT, format!("({model})")))
         }
-        Event::TurnEnded { role, decision, summary, usage, .. } => {
+        Event::TurnEnded { role, step, decision, summary, usage, .. } => {
+            // The gate's refusal, a block or an ending follows with these words.
+            let is_said_next = (matches!(step, Step::Review | Step::Audit) && decision != "approve")
+                || (decision == "blocked" && *step != Step::LookIn);
+            let summary = if is_said_next { "" } else { summary };
             format!("  {} {}{}{}", paint(LIVE, role), decided(decision), after_colon(summary), spent(usage))
         }
         Event::TurnFailed { role, model, message, usage } => {
@@ -77,14 +81,17 @@ pub fn describe(stamped: &Stamped) -> Option<String> {
         }
         Event::Verdict { role, model, verdict, detail } => {
             let style = if *verdict == Verdict::Approved { GOOD } else { NOTABLE };
+            // The end of the turn, or what follows, has these words.
+            let detail = if *verdict == Verdict::None { detail } else { "" };
             format!(
                 "  {}{}",
                 paint(style, format!("{role} ({model}): {}", verdict.name())),
                 after_colon(detail)
             )
         }
-        Event::Reading { iteration, value, kept } => {
-            let value = value.map(|value| format!(" reads {value}")).unwrap_or_default();
+        Event::Reading { iteration, value, spread, kept } => {
+            let value =
+                value.map(|value| format!(" reads {}", Spread::beside(value, *spread))).unwrap_or_default();
             match (iteration, kept) {
                 (0, _) => format!("  baseline{value}"),
                 (_, true) => format!("  iteration {iteration}{value}: {}", paint(GOOD, "kept")),

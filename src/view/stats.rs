@@ -18,6 +18,8 @@ pub struct Stats {
     pub total: Effort,
     /// How many claims each gate step sent back.
     pub refused: BTreeMap<String, usize>,
+    /// From the evidence, and from the journal for the drafter and the reviewer, who work for no one goal.
+    pub roles: BTreeMap<Role, Usage>,
     /// From the journal alone.
     pub agents: Vec<AgentStats>,
 }
@@ -67,34 +69,54 @@ impl Stats {
         {
             *refused.entry(refusal.step.name()).or_default() += 1;
         }
-        Self { schema: SCHEMA, goals, total, refused, agents: agents(journal) }
+        let agents = agents(journal);
+        let mut roles: BTreeMap<Role, Usage> = BTreeMap::new();
+        for evidence in records.iter().flat_map(|record| &record.evidence) {
+            for (role, usage) in &evidence.findings.usage_by_role {
+                *roles.entry(*role).or_default() += *usage;
+            }
+        }
+        for agent in &agents {
+            if matches!(agent.role, Role::Drafter | Role::Reviewer) && agent.usage != Usage::default() {
+                *roles.entry(agent.role).or_default() += agent.usage;
+            }
+        }
+        Self { schema: SCHEMA, goals, total, refused, roles, agents }
     }
 
     pub fn text(&self) -> String {
         let row = |cells: &[&str]| cells.iter().map(|cell| (*cell).to_owned()).collect::<Vec<String>>();
         let effort = |name: &str, state: &str, effort: &Effort| {
             let counts = vec![effort.rounds.to_string(), effort.turns.to_string(), style::time(effort)];
-            [row(&[name, state]), counts, spent(&effort.usage).to_vec()].concat()
+            [row(&[name, state]), counts, effort.usage.cells().to_vec()].concat()
         };
         let mut parts = Vec::new();
         if !self.goals.is_empty() {
-            let mut rows = vec![row(&["goal", "state", "rounds", "worker turns", "time", "tokens", "cost"])];
+            let mut rows =
+                vec![row(&["goal", "state", "rounds", "worker turns", "time", "tokens", "cached", "cost"])];
             rows.extend(self.goals.iter().map(|goal| effort(&goal.id, goal.state, &goal.effort)));
             rows.push(effort("total", "", &self.total));
-            parts.push(style::table(&rows, 2..7));
+            parts.push(style::table(&rows, 2..8));
         }
         if !self.refused.is_empty() {
             let steps: Vec<String> =
                 self.refused.iter().map(|(step, count)| format!("{count} at {step}")).collect();
             parts.push(text::printable(&format!("claims refused: {}", steps.join(", "))));
         }
+        if !self.roles.is_empty() {
+            let mut rows = vec![row(&["role", "tokens", "cached", "cost"])];
+            rows.extend(
+                self.roles.iter().map(|(role, usage)| [row(&[role.name()]), usage.cells().to_vec()].concat()),
+            );
+            parts.push(style::table(&rows, 1..4));
+        }
         if !self.agents.is_empty() {
-            let mut rows = vec![row(&["agent", "model", "turns", "failures", "tokens", "cost"])];
+            let mut rows = vec![row(&["agent", "model", "turns", "failures", "tokens", "cached", "cost"])];
             rows.extend(self.agents.iter().map(|agent| {
                 let counts = vec![agent.turns.to_string(), agent.failures.to_string()];
-                [row(&[agent.role.name(), &agent.model]), counts, spent(&agent.usage).to_vec()].concat()
+                [row(&[agent.role.name(), &agent.model]), counts, agent.usage.cells().to_vec()].concat()
             }));
-            parts.push(style::table(&rows, 2..6));
+            parts.push(style::table(&rows, 2..7));
         }
         let mut usages = self
             .goals
@@ -106,11 +128,6 @@ impl Stats {
         }
         if parts.is_empty() { "no goal has been worked on yet".to_owned() } else { parts.join("\n\n") }
     }
-}
-
-fn spent(usage: &Usage) -> [String; 2] {
-    [usage.tokens.map(|tokens| tokens.to_string()), usage.cost.map(|cost| format!("${cost:.4}"))]
-        .map(|cell| cell.unwrap_or_else(|| "-".to_owned()))
 }
 
 fn agents(journal: impl Iterator<Item = Stamped>) -> Vec<AgentStats> {

@@ -1,22 +1,36 @@
 //! `cargo bench [-- NAME...]`: what proof costs, with instant scripted agents. docs/speed.md explains each figure.
 
+#[allow(dead_code)]
+#[path = "../cli/support/dialect.rs"]
+mod dialect;
 mod goals;
+mod growth;
 mod large;
 mod measure;
+#[allow(dead_code)]
+#[path = "../cli/support/model.rs"]
+mod model;
+#[allow(dead_code)]
+#[path = "../cli/support/pi.rs"]
+mod pi;
 mod resting;
 #[allow(dead_code)]
 #[path = "../cli/support/sandbox.rs"]
 mod sandbox;
 mod scene;
 mod status;
+mod tokens;
 
-const BENCHMARKS: [(&str, fn()); 7] = [
+const BENCHMARKS: [(&str, fn()); 10] = [
     ("goals", goals::against_floor),
     ("status", status::against_git),
     ("history", status::with_long_history),
     ("files", large::gate),
     ("idle", resting::idle_and_save),
     ("flood", resting::flood),
+    ("growth", growth::check_and_wipe),
+    ("tokens-20", tokens::short),
+    ("tokens", tokens::all),
     ("long", goals::long_run),
 ];
 

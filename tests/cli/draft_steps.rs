@@ -181,3 +181,40 @@ fn no_agent_can_answer_or_confirm() {
     sandbox.assert_clean();
     assert_eq!(done(&sandbox, "show", "")["proposed"], true);
 }
+
+#[test]
+fn setup_and_checks_are_tried_and_what_fails_goes_back_once() {
+    let sandbox = Sandbox::new();
+    sandbox.plan(&format!("---\nchecks: [ls]\n---\n{}", goal("old")));
+    open(&sandbox, "plan");
+    let block = "1. [ ] goal: New\n    - failure mode: a stub\n    - discriminator: it runs\n";
+    let lacking = format!("---\nchecks: [cat built]\n---\n{block}");
+    assert!(refused(&sandbox, "propose -", &lacking).contains("built: No such file"));
+    assert!(done(&sandbox, "propose -", &lacking)["notes"].to_string().contains("`cat built` failed"));
+    let shown =
+        done(&sandbox, "propose -", &format!("---\nchecks: [cat built]\nsetup: touch built\n---\n{block}"));
+    assert!(
+        shown["plan"].as_str().unwrap().contains("setup: [")
+            && !shown["notes"].to_string().contains("failed")
+    );
+    assert!(!sandbox.repo.join("built").exists());
+}
+
+#[test]
+fn only_what_changed_while_the_drafters_command_ran_is_undone() {
+    let sandbox = Sandbox::new();
+    sandbox.write("gone.txt", "kept\n").commit("More");
+    open(&sandbox, "goal");
+    sandbox.write("mine.txt", "mine\n").write("app.txt", "my edit\n");
+    done(&sandbox, "trying", "");
+    sandbox.sh("echo its >> app.txt; rm gone.txt; mkdir out; touch out/new");
+    assert!(
+        done(&sandbox, "tried", "")["undone"]
+            .as_str()
+            .unwrap()
+            .starts_with("app.txt, gone.txt, out/new changed")
+    );
+    assert_eq!(sandbox.sh("cat app.txt gone.txt mine.txt; ls out"), "my edit\nkept\nmine");
+    sandbox.write("later.txt", "mine\n");
+    assert_eq!(done(&sandbox, "tried", "")["undone"], Value::Null);
+}

@@ -26,8 +26,8 @@ use run::Run;
 use session::Session;
 
 /// Some agents end their turn when a call is refused, to hear from their user. They are told this, a few times.
-const REFUSED: &str = "Your role does not permit that call. Go on without it: read files, or run one of the \
-    plan's commands exactly as it is written. End your reply with your decision.";
+const REFUSED: &str = "Your role does not permit that call. Go on without it: read files, or run a \
+    command that writes nothing, such as one of the plan's. End your reply with your decision.";
 const REFUSALS: usize = 3;
 
 pub(super) struct Acp {
@@ -111,10 +111,18 @@ impl Acp {
             _ => None,
         };
         let tokens = self.run.tokens.take_rest(total.map(|total| self.session.tokens_of_turn(total)));
-        monitor.spent(Usage { tokens, ..self.session.spent(self.run.cost.take()) });
+        // Only of the known agents is it sure that the count is the turn's own.
+        let cached = match (&response, self.session.known) {
+            (Some(Ok(response)), Some(_)) => {
+                response["usage"]["cachedReadTokens"].as_u64().filter(|tokens| *tokens > 0)
+            }
+            _ => None,
+        };
+        monitor.spent(Usage { tokens, cached, ..self.session.spent(self.run.cost.take()) });
         self.prompt = None;
         if self.run.compacted {
             self.preamble = Preamble::InstructionsAndPlan;
+            monitor.compacted();
         }
         self.connection.outcome(response).await
     }

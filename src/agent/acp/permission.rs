@@ -7,6 +7,7 @@ use agent_client_protocol::v1::schema::{
 };
 
 use crate::agent::Turn;
+use crate::agent::plain_writes::plainly_writes;
 use crate::event::Role;
 
 pub(super) fn allows(turn: &Turn, kind: ToolKind, subject: &str) -> bool {
@@ -16,6 +17,7 @@ pub(super) fn allows(turn: &Turn, kind: ToolKind, subject: &str) -> bool {
         }
         (Role::Auditor | Role::Examiner | Role::Reviewer, ToolKind::Execute) => true,
         (Role::Examiner, ToolKind::Edit | ToolKind::Delete | ToolKind::Move) => is_inside(&turn.cwd, subject),
+        (_, ToolKind::Execute) if turn.guard.undoes_changes && !plainly_writes(subject) => true,
         (_, ToolKind::Execute) => turn.guard.commands.iter().any(|command| command.trim() == subject.trim()),
         _ => false,
     }

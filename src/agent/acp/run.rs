@@ -145,7 +145,7 @@ impl Run {
                     ToolCallContent::Content(content) => Some(words(&content.content).to_owned()),
                     _ => None,
                 });
-            monitor.spent(Usage { tokens: self.tokens.take_request(), cost: None });
+            monitor.spent(Usage { tokens: self.tokens.take_request(), ..Usage::default() });
             monitor.tool_ended(&id.0, details.as_deref(), output.collect());
             tool.call.raw_input = None;
             tool.call.raw_output = None;

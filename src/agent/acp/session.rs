@@ -115,7 +115,7 @@ impl Session {
         let _ = self.keep();
         // A total that fell has been counted afresh.
         let cost = if total < before { total } else { total - before };
-        Usage { tokens: None, cost: Some(cost).filter(|cost| *cost > 0.0) }
+        Usage { cost: Some(cost).filter(|cost| *cost > 0.0), ..Usage::default() }
     }
 }
 

@@ -261,8 +261,12 @@ fn loose_shapes_are_read_as_meant() {
         ),
         Ok(Decision::Approve { reason: String::new(), evidence, notes: vec!["slow".into()] })
     );
-    let findings =
-        vec![Finding { title: "t".into(), class: Class::Architectural, done_when: vec!["d".into()] }];
+    let findings = vec![Finding {
+        title: "t".into(),
+        class: Class::Architectural,
+        done_when: vec!["d".into()],
+        verify: None,
+    }];
     assert_eq!(
         from(Step::FollowUp, json!({"decision": "findings", "findings": [{"title": "t", "done_when": "d"}]})),
         Ok(Decision::Findings { findings })

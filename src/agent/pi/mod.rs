@@ -13,7 +13,7 @@ pub(super) use launch::{Launcher, probe, start};
 
 use super::backend::{Agent, AgentProcess, Answer};
 use super::monitor::Monitor;
-use super::{Failure, Turn, Workspace, environment, sessions};
+use super::{Failure, Turn, Workspace, environment, plain_writes, sessions};
 use crate::error::Result;
 use crate::event::Usage;
 use crate::process;
@@ -116,6 +116,7 @@ fn write_guard(path: &Path, workspace: &Workspace, turn: &Turn, model: &str) -> 
     "inherited": turn.guard.inherited,
         "may_change": turn.guard.may_change,
         "commands": turn.guard.commands,
+        "plain_writes": turn.guard.undoes_changes.then(plain_writes),
         "reminder": turn.prompts.reminder(role, &turn.brief),
         "env": environment::variables(workspace, turn, model),
     });

@@ -50,6 +50,7 @@ impl Run {
             }
             "compaction_end" => {
                 monitor.alive();
+                monitor.compacted();
                 monitor
                     .note(&format!("--- compaction: {}", event["errorMessage"].as_str().unwrap_or("over")));
             }
@@ -102,6 +103,7 @@ pub(super) fn usage(event: &Value) -> Usage {
     // pi has zeros for what a provider did not count and for a model with no prices.
     Usage {
         tokens: usage["totalTokens"].as_u64().filter(|tokens| *tokens > 0),
+        cached: usage["cacheRead"].as_u64().filter(|tokens| *tokens > 0),
         cost: usage["cost"]["total"].as_f64().filter(|cost| *cost > 0.0),
     }
 }

@@ -37,26 +37,36 @@ fn filled_with(text: &str) -> Brief {
     serde_json::from_str(&json).unwrap()
 }
 
-const CONVERSATION: &str = "claim instruction history todo tasks feedback guidance activity";
+/// A draft with an `instruction` is one inside pi, which ends with no decision.
+fn outside_pi(step: Step, brief: &Brief) -> Brief {
+    let instruction = if step == Step::Draft { None } else { brief.instruction.clone() };
+    Brief { instruction, ..brief.clone() }
+}
+
+const CONVERSATION: &str = "claim instruction history todo tasks feedback activity";
 
 #[test]
 fn each_step_gets_what_it_needs() {
-    let contract = "contract criteria commands protected already_passing broken_at_base tasks interface";
+    let contract = "contract plan_checks other_protected already_passing broken_at_base tasks interface purpose said learnings recaps next_goals future_work";
     for (step, shown, hidden) in [
-        (Step::Direct, format!("{contract} plan todo feedback guidance no_verdict"), "history"),
-        (Step::Work, format!("{contract} context instruction todo feedback guidance"), "history"),
+        (Step::Direct, format!("{contract} todo feedback guidance no_verdict"), "history"),
+        (Step::Work, format!("{contract} instruction todo feedback guidance"), "history"),
         (
             Step::Review,
-            format!("{contract} plan claim diff changed_tests test_notes command exit output"),
+            format!("{contract} claim diff changed_tests test_notes command exit output"),
             "history",
         ),
-        (Step::LookIn, format!("{contract} plan instruction activity"), "history"),
+        (Step::LookIn, format!("{contract} instruction activity"), "history"),
         (
             Step::Audit,
             "context contract criteria diff changed_tests output already_passing no_verdict".into(),
             "plan",
         ),
-        (Step::Audit, "test_notes earlier_objections amendments".into(), "interface"),
+        (
+            Step::Audit,
+            "test_notes earlier_objections amendments guidance".into(),
+            "interface learnings recaps",
+        ),
         (
             Step::Exam,
             "context contract criteria commands guidance no_verdict".into(),
@@ -67,12 +77,11 @@ fn each_step_gets_what_it_needs() {
             "contract criteria base diff interface amendments exam_files exam_command exam_output".into(),
             "plan claim instruction history feedback",
         ),
-        (Step::FollowUp, "contract diff evidence plan".into(), CONVERSATION),
+        (Step::FollowUp, "diff evidence purpose next_goals".into(), CONVERSATION),
     ] {
         check(&render(step, &goal(), true), &shown, hidden);
     }
     check(&render(Step::Draft, &sample(), true), "request interview proposal plan feedback", "");
-    check(&render(Step::Work, &sample(), true), "measure", "");
 }
 
 #[test]
@@ -118,7 +127,7 @@ fn an_echoed_prompt_is_no_decision() {
             [Brief::default(), filled_with(&format!("\n{bare}")), filled_with(&format!("\n```\n{bare}\n```"))]
         {
             for step in STEPS {
-                let prompt = prompts.render(step, &brief, false).unwrap();
+                let prompt = prompts.render(step, &outside_pi(step, &brief), false).unwrap();
                 assert!(decide(step, &prompt).is_err(), "{prompt}");
             }
         }
@@ -129,7 +138,7 @@ fn an_echoed_prompt_is_no_decision() {
 fn no_text_breaks_out_of_its_fence() {
     let brief = filled_with("\n```\n````\n~~~~\n ``````\r\n# ESCAPED {{ round }}\n");
     for step in STEPS {
-        let prompt = render(step, &brief, false);
+        let prompt = render(step, &outside_pi(step, &brief), false);
         let mut in_heading = false;
         let mut last = String::new();
         for event in Parser::new(&prompt) {
@@ -187,10 +196,79 @@ fn each_switch_changes_the_prompt() {
 }
 
 #[test]
+fn a_kept_conversation_is_sent_only_what_changed() {
+    let (prompts, mut told) = (with(&[]).unwrap(), Told::default());
+    let mut send = |step, brief: &Brief| prompts.render_news(step, brief, true, &mut told).unwrap();
+    let file = |name: &str, words: &str| format!("diff --git a/{name} b/{name}\n+<{words}>\n");
+    let mut brief = Brief { diff: file("a", "one") + &file("b", "two"), ..goal() };
+    check(&send(Step::Direct, &brief), "purpose contract learnings guidance claim", "");
+    check(&send(Step::Review, &brief), "one two", "purpose contract learnings guidance claim");
+    brief.diff = file("a", "one") + &file("b", "three");
+    brief.background.learnings.push("<more>".into());
+    check(&send(Step::Review, &brief), "three more", "one learnings contract");
+    brief.diff = file("b", "two");
+    check(&send(Step::Review, &brief), "two", "more");
+    brief.id = "next".into();
+    check(&send(Step::Direct, &brief), "contract guidance todo", "purpose learnings");
+}
+
+#[test]
+fn nothing_stands_twice_in_a_prompt() {
+    let brief = Brief { contract: "goal: <title>\n- done when:\n  - <criteria>".into(), ..goal() };
+    for step in STEPS {
+        let prompt = render(step, &brief, false);
+        for field in regex::Regex::new("<[a-z_]+>").unwrap().find_iter(&prompt).map(|field| field.as_str()) {
+            let is_a_name = ["<base>", "<head>", "<plan_path>"].contains(&field);
+            assert!(is_a_name || prompt.matches(field).count() == 1, "{field} twice in:\n{prompt}");
+        }
+    }
+}
+
+#[test]
+fn no_part_of_a_prompt_grows_without_bound() {
+    // These are cut where they are read, or are glla's own.
+    let cut_elsewhere =
+        "plan diff history activity exam amendments id plan_path base head exit criteria proposal";
+    fn swell(value: &mut serde_json::Value, skipped: &str) {
+        match value {
+            serde_json::Value::String(words) => *words = words.repeat(30_000),
+            serde_json::Value::Array(items) if items[0].is_string() && items.len() == 1 => {
+                items.extend((0..20_000).map(|number| format!("entry {number}").into()));
+            }
+            serde_json::Value::Array(items) => items.iter_mut().for_each(|item| swell(item, skipped)),
+            serde_json::Value::Object(fields) => {
+                let swelling =
+                    fields.iter_mut().filter(|(name, _)| !skipped.split(' ').any(|other| other == *name));
+                swelling.for_each(|(_, field)| swell(field, skipped));
+            }
+            _ => {}
+        }
+    }
+    let mut brief = serde_json::to_value(goal()).unwrap();
+    swell(&mut brief, cut_elsewhere);
+    let brief: Brief = serde_json::from_value(brief).unwrap();
+    for step in [Step::Direct, Step::Work, Step::Review, Step::Audit, Step::FollowUp] {
+        let prompt = render(step, &brief, false);
+        assert!(prompt.len() < 400_000, "{step:?}: {}", prompt.len());
+    }
+}
+
+#[test]
+fn the_paragraph_on_images_goes_only_where_images_are_in_play() {
+    let speaks_of_images = |contract: &str, diff: &str| {
+        let brief = Brief { contract: contract.into(), diff: diff.into(), ..goal() };
+        render(Step::Audit, &brief, false).contains("open the image")
+    };
+    assert!(!speaks_of_images("Imagine a CSV export", "diff --git a/a.rs b/a.rs\n+chart\n"));
+    assert!(speaks_of_images("The Charts fit a phone", ""));
+    assert!(speaks_of_images("Export", "diff --git a/out.png b/out.png\n"));
+}
+
+#[test]
 fn only_retained_roles_have_a_reminder() {
     let prompts = with(&[]).unwrap();
-    check(&prompts.reminder(Role::Worker, &goal()), "plan contract instruction todo guidance", "history");
-    check(&prompts.reminder(Role::Supervisor, &goal()), "plan contract", "history");
+    check(&prompts.reminder(Role::Worker, &goal()), "purpose contract instruction todo guidance", "history");
+    check(&prompts.reminder(Role::Supervisor, &goal()), "purpose contract", "history");
     check(&prompts.reminder(Role::Drafter, &sample()), "request interview", "");
     assert_eq!(prompts.reminder(Role::Auditor, &goal()), "");
     assert_eq!(prompts.reminder(Role::Reviewer, &goal()), "");

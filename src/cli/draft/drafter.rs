@@ -9,16 +9,19 @@ use tokio::task::LocalSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::{
-    self, AgentPool, Brief, Decision, FailureKind, Guard, Prompts, Question, Signal, Turn, Workspace,
+    self, AgentPool, Brief, Decision, Failure, FailureKind, Guard, Prompts, Question, Reply, Signal, Turn,
+    Workspace,
 };
+use crate::api;
 use crate::cli::{Context, output};
-use crate::config::{AgentSpec, Settings};
+use crate::config::{AgentSpec, Backend, Settings};
 use crate::draft::{Draft, Kind, SEND_BACKS};
 use crate::error::{Context as _, Error, ErrorKind, Result};
-use crate::event::{Role, Step};
+use crate::event::{Event, Role, Stamped, Step, Usage};
 use crate::process::{self, Owner};
-use crate::project::Ledger;
+use crate::project::{Ledger, Project, StrayWrites, secrets_of};
 use crate::run::{Signals, workspace};
+use crate::store::journal::Journal;
 use crate::store::private;
 use crate::text;
 use crate::view::style::{FAINT, NOTABLE, paint};
@@ -124,18 +127,30 @@ impl<'a> Drafter<'a> {
             }
             output::note(&paint(FAINT, format!("the drafter ({}) is at work", spec.label())));
             let turn = self.new_turn(spec, brief)?;
-            let show = &mut |signal| {
-                if let Signal::ToolStarted(line) = signal {
+            let (project, model) = (self.context.project()?, turn.spec.label());
+            let mut strays = turn.guard.undoes_changes.then(|| StrayWrites::watch(project)).transpose()?;
+            let mut usage = Usage::default();
+            let show = &mut |signal: Signal| {
+                strays.iter_mut().for_each(|strays| strays.hear(&signal));
+                if let Signal::Spent(spent) = signal {
+                    usage += spent;
+                } else if let Signal::ToolStarted(line) = signal {
                     output::note(&paint(FAINT, format!("  {}", text::one_line(&line, 100))));
                 }
             };
             let outcome = self.tasks.block_on(&self.runtime, async {
                 let (mut signals, stop) = (Signals::listen()?, CancellationToken::new());
                 tokio::select! {
-                    outcome = self.crew.turn(turn, &stop, show) => Ok(outcome),
-                    signal = signals.next() => Err(Error { hint: None, ..signal.error() }),
-                }
-            })?;
+                outcome = self.crew.turn(turn, &stop, show) => Ok(outcome),
+                signal = signals.next() => Err(Error { hint: None, ..signal.error() }), }
+            });
+            if let Some(strays) = strays
+                && let Some(news) = super::undo(project, &strays)?
+            {
+                output::note(&paint(NOTABLE, news));
+            }
+            let outcome = outcome?;
+            note_turn(project, model, &outcome, usage);
             error = match outcome {
                 Ok(reply) => return Ok(reply.text),
                 Err(failure) if failure.kind == FailureKind::CannotStart => {
@@ -160,13 +175,40 @@ impl<'a> Drafter<'a> {
             prompts: self.prompts.clone(),
             env: Vec::new(),
             unset: Vec::new(),
-            guard: Guard { commands: confirmed.unwrap_or_default(), ..Guard::default() },
+            retain: None,
+            guard: Guard {
+                commands: confirmed.unwrap_or_default(),
+                undoes_changes: spec.backend != Backend::Command && api::live(project).is_none(),
+                ..Guard::default()
+            },
             silence: limits.silence(spec.backend),
             tool: limits.tool(Role::Drafter.name()),
             forbidden_models: self.settings.forbidden_models.clone(),
             spec,
         })
     }
+}
+
+/// For `stats`. A draft is not given up for want of its record.
+fn note_turn(project: &Project, model: String, outcome: &Result<Reply, Failure>, usage: Usage) {
+    let role = Role::Drafter;
+    let event = match outcome {
+        Ok(reply) => Event::TurnEnded {
+            role,
+            step: Step::Draft,
+            model: reply.model.clone(),
+            decision: "none".to_owned(),
+            summary: String::new(),
+            usage,
+        },
+        Err(failure) => Event::TurnFailed {
+            role,
+            model,
+            message: text::one_line(&secrets_of(project).mask(&failure.message), 500),
+            usage,
+        },
+    };
+    Journal::new(&project.state_dir).append(&Stamped::now(None, event)).ok();
 }
 
 impl Drop for Drafter<'_> {

@@ -99,6 +99,10 @@ fn ask(context: &Context, draft: &mut Draft, questions: &[Question]) -> Result<(
         let (cause, answer) = loop {
             let read = if number == questions.len() { lines } else { line };
             match read(&format!("Answer {number}"))? {
+                // An answer such as "yes, but only for CSV" speaks of the recommendation.
+                typed if !typed.trim().is_empty() && !recommended.is_empty() => {
+                    break (Cause::Answer(format!("{text} (Recommended: {recommended})")), typed);
+                }
                 typed if !typed.trim().is_empty() => break (Cause::Answer(text.clone()), typed),
                 _ if !recommended.is_empty() => break (Cause::Agreement(text.clone()), recommended.clone()),
                 _ => {}

@@ -8,20 +8,21 @@ mod step;
 pub use step::{Step, step};
 
 use self::drafter::{Drafter, Outcome};
-use super::measure::try_measure;
+use super::measure::{try_measure, try_terms};
 use super::run::Start;
 use super::{Context, output, prompt};
 use crate::agent::{Brief, Prompts};
-use crate::api::{Answer, Request};
+use crate::api::{self, Answer, Request};
 pub use crate::draft::Kind;
 use crate::draft::{self, Draft, Kept, plan_text};
 use crate::error::{Error, ErrorKind, Result};
+use crate::event::Role;
 use crate::pi::line::{self as pi, Message};
 use crate::plan::{Plan, body_start};
 use crate::project::check_plan;
 use crate::run::working_part;
 
-use crate::project::{Ledger, Project, State};
+use crate::project::{Ledger, Project, State, StrayWrites};
 
 use crate::text;
 
@@ -79,6 +80,12 @@ fn split(context: &Context, mut draft: Draft, start: Start) -> Result<()> {
     let contracts = items.iter().map(|item| item.contract.text.trim_end().to_owned());
     let shown: Vec<String> = contracts.chain(checks.map(|check| format!("a new check: {check}"))).collect();
     output::note(&text::printable(&shown.join("\n")));
+    if (&after.terms.setup, &after.terms.share) != (&before.terms.setup, &before.terms.share) {
+        output::note(&text::printable(&format!(
+            "setup: {:?}\nshare: {:?}",
+            after.terms.setup, after.terms.share
+        )));
+    }
     context.require_consent(&format!("Add {}?", text::count(items.len(), "item")))?;
     start.go(context, &confirm(context, &draft)?)
 }
@@ -122,7 +129,12 @@ fn brief(project: &Project, draft: &Draft) -> Result<Brief> {
 /// The inner error is what to send back to the drafter.
 fn propose(context: &Context, draft: &mut Draft, markdown: &str) -> Result<Result<(), String>> {
     let project = context.project()?;
-    draft.propose(&plan_text(project)?, &masked(project, markdown)?, &|command| try_measure(context, command))
+    draft.propose(
+        &plan_text(project)?,
+        &masked(project, markdown)?,
+        &|command| try_measure(context, command),
+        &|plan| try_terms(context, plan),
+    )
 }
 
 /// The draft's own notes, and what else Ready would confirm along with it.
@@ -175,6 +187,14 @@ fn confirm(context: &Context, draft: &Draft) -> Result<String> {
         Error::new(error.kind, error.to_string())
             .hint(format!("the draft is saved in {}; confirm it with `glla goals ready`", project.plan_path))
     })
+}
+
+/// Undoes what the drafter's commands changed, unless a run has started whose worker may have done it.
+fn undo(project: &Project, strays: &StrayWrites) -> Result<Option<String>> {
+    if api::live(project).is_some() {
+        return Ok(None);
+    }
+    strays.undo(project, &project.repo.snapshot()?, Role::Drafter)
 }
 
 fn cancelled(project: &Project) -> String {

@@ -1,19 +1,22 @@
 //! `glla draft-step`: a draft whose drafter is pi's main agent. Text comes on stdin, and each answer is one JSON line.
 
-use std::io;
+use std::{fs, io};
 
 use serde_json::{Value, json};
 
-use super::{Kind, brief, cancelled, confirm, masked, notes, prompts, propose, require_draftable};
-use crate::agent::Brief;
+use super::{Kind, brief, cancelled, confirm, masked, notes, prompts, propose, require_draftable, undo};
+use crate::agent::{Brief, Signal};
 use crate::api;
 use crate::cli::measure::try_measure;
 use crate::cli::{Context, output};
 use crate::draft::{Cause, Draft, Kept, plan_text};
 use crate::error::{Error, Result};
 use crate::event::{self, Role, SCHEMA};
-use crate::project::plan_file;
+use crate::project::{StrayWrites, plan_file};
+use crate::store::private;
 
+/// Holds the worktree as it was before the agent's command, which may be large, so it is no part of the draft.
+const TRYING: &str = "draft-trying.json";
 const IN_PI: &str = include_str!("../../draft/in-pi.md");
 
 #[derive(Debug, clap::Subcommand)]
@@ -29,7 +32,17 @@ pub enum Step {
         input: Stdin,
     },
     /// Keep the person's reply on stdin for the Interview
-    Reply(Stdin),
+    Reply {
+        /// What the agent had said last
+        #[arg(long, allow_hyphen_values = true)]
+        asked: Option<String>,
+        #[command(flatten)]
+        input: Stdin,
+    },
+    /// The agent is about to run a command that may write
+    Trying,
+    /// Undo what the agent's commands have changed since then
+    Tried,
     /// The agent is about to write the plan file
     Writing,
     /// The agent has written the plan file
@@ -79,13 +92,17 @@ fn take(context: &Context, step: Step) -> Result<Value> {
         (None, Step::Show | Step::Written) => return Ok(json!({"open": false})),
         (None, _) => return Err(Error::refused("no draft is open").hint("start one with `/goals`")),
     };
-    if !matches!(step, Step::Written) {
+    if !matches!(step, Step::Written | Step::Trying | Step::Tried) {
         kept.take_back(project)?;
     }
     match step {
         Step::Show | Step::Begin { .. } => kept.seen = plan_text(project)?,
-        Step::Reply(input) => {
-            let cause = if kept.draft.is_proposed() { Cause::Refine } else { Cause::Reply };
+        Step::Reply { asked, input } => {
+            let cause = match asked.filter(|asked| !asked.trim().is_empty()) {
+                Some(asked) => Cause::Answer(masked(project, &asked)?),
+                None if kept.draft.is_proposed() => Cause::Refine,
+                None => Cause::Reply,
+            };
             kept.draft.hear(cause, &masked(project, &input.read()?)?);
         }
         Step::Writing => {
@@ -99,6 +116,16 @@ fn take(context: &Context, step: Step) -> Result<Value> {
             kept.lend(project)?;
         }
         Step::Written => kept.note_write(project)?,
+        Step::Trying => {
+            let mut strays = StrayWrites::watch(project)?;
+            strays.hear(&Signal::ToolStarted(String::new()));
+            return private::save(&project.state_dir.join(TRYING), &strays).map(|()| json!({}));
+        }
+        Step::Tried => {
+            let strays = private::load::<StrayWrites>(&project.state_dir.join(TRYING));
+            fs::remove_file(project.state_dir.join(TRYING)).ok();
+            return Ok(json!({"undone": strays.map(|strays| undo(project, &strays)).transpose()?}));
+        }
         Step::Propose(input) => {
             let markdown =
                 Some(input.read()?).filter(|text| !text.trim().is_empty()).or(kept.written.clone());

@@ -36,7 +36,7 @@ pub enum Command {
     /// Open a closed goal again
     #[command(after_help = "Examples:\n  glla goals reopen 2")]
     Reopen(Goal),
-    /// Steer the supervisor now; the words are kept under Interview
+    /// Steer the worker now; the words are kept under Interview
     #[command(after_help = "Examples:\n  glla goals guide keep the old flag working")]
     Guide {
         #[arg(required = true)]

@@ -8,7 +8,7 @@ use crate::units;
 
 pub fn guide(context: &Context, text: &str) -> Result<()> {
     if text.trim().is_empty() {
-        return Err(Error::usage("the guidance is empty").hint("say what the supervisor should know"));
+        return Err(Error::usage("the guidance is empty").hint("say what the worker should know"));
     }
     context.survey()?;
     context.order(Request::Guide { text: text.to_owned() })

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::cli::{Context, adding, output};
 use crate::error::Result;
-use crate::event::{Effort, Event, SCHEMA};
+use crate::event::{Effort, Event, SCHEMA, Spread};
 use crate::evidence::{Findings, Reading};
 use crate::plan::{Direction, LoopRules};
 use crate::project::{Entry, Project};
@@ -25,6 +25,8 @@ pub struct Progress {
     /// How many iterations have been judged.
     pub iteration: u32,
     best: Option<f64>,
+    /// Of the best reading.
+    spread: Option<Spread>,
     stalls: u32,
     readings: Vec<Reading>,
     effort: Effort,
@@ -48,9 +50,9 @@ impl Progress {
         let events = journal::read(&project.state_dir).filter(|stamped| stamped.goal.as_ref() == Some(id));
         for stamped in events.take_while(|_| entry.closed.is_some()) {
             match stamped.event {
-                Event::Reading { iteration, value, kept } => {
+                Event::Reading { iteration, value, spread, kept } => {
                     readings.retain(|earlier: &Reading| earlier.iteration < iteration);
-                    readings.push(Reading { iteration, value, kept, note: None });
+                    readings.push(Reading { iteration, value, spread, kept, note: None });
                 }
                 Event::Ended { recap, effort, .. } => {
                     let readings = std::mem::take(&mut readings);
@@ -66,7 +68,8 @@ impl Progress {
         let stalls = readings.iter().rev().take_while(|reading| !reading.kept).count() as u32;
         let findings = Findings { readings, ..Findings::default() };
         let (iteration, best) = (findings.iterations(), findings.best());
-        Self { iteration, best, stalls, readings: findings.readings, ..Self::default() }
+        let spread = findings.best_reading().and_then(|best| best.spread);
+        Self { iteration, best, spread, stalls, readings: findings.readings, ..Self::default() }
     }
 
     fn facts(&self, rules: &LoopRules) -> Vec<(&'static str, Option<String>)> {
@@ -75,7 +78,7 @@ impl Progress {
         let measure = rules.measure.as_ref().map(|command| format!("{command} ({better} is better)"));
         let latest =
             self.readings[self.readings.len().saturating_sub(SHOWN_READINGS)..].iter().map(|reading| {
-                let value = reading.value.map_or("none".to_owned(), |value| value.to_string());
+                let value = reading.shown().map_or("none".to_owned(), |value| value.replace(' ', ""));
                 if reading.kept { value } else { format!("({value})") }
             });
         let mut latest = latest.collect::<Vec<_>>().join(" ");
@@ -88,7 +91,7 @@ impl Progress {
         vec![
             ("Measure", measure.or(Some("none".to_owned()))),
             ("Iteration", Some(format!("{}{}", self.iteration, of(rules.max.map(|max| max.to_string()))))),
-            ("Best", self.best.map(|best| best.to_string())),
+            ("Best", self.best.map(|best| Spread::beside(best, self.spread))),
             ("Readings", self.best.map(|_| latest)),
             ("Stalls", Some(format!("{} of {}", self.stalls, rules.window))),
             ("Time", Some(format!("{spent}{}", of(rules.time.map(units::span))))),
@@ -120,7 +123,7 @@ pub fn run(context: &Context) -> Result<()> {
             "id": goal.id, "title": goal.title, "state": goal.state, "reason": goal.reason,
             "measure": rules.measure, "direction": rules.direction, "window": rules.window, "max": rules.max,
             "time_seconds": seconds(rules.time), "tokens": rules.tokens, "cadence_seconds": seconds(rules.cadence),
-            "branch": rules.branch,
+            "branch": rules.branch, "samples": rules.samples, "min_gain": rules.min_gain,
         });
         for (key, value) in rest.as_object().into_iter().flatten() {
             report[key] = value.clone();

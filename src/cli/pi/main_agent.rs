@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::execute;
+use crate::agent;
 use crate::api::{self, Request};
 use crate::cli::run::Start;
 use crate::cli::{Context, adding, output, prompt};
@@ -31,7 +32,11 @@ pub fn guard(context: &Context) -> Result<()> {
         let verify = plan.goals.iter().flat_map(|goal| &goal.verify).map(|verify| verify.command.clone());
         plan.terms.checks.iter().cloned().chain(verify).collect()
     });
-    output::json(&json!({"schema": SCHEMA, "live": live, "commands": commands}));
+    // Beside a run, nobody could say whose a change is, so none is undone.
+    let plain_writes = api::live(project).is_none().then(agent::plain_writes);
+    output::json(
+        &json!({"schema": SCHEMA, "live": live, "commands": commands, "plain_writes": plain_writes}),
+    );
     Ok(())
 }
 

@@ -26,6 +26,7 @@ type Flags = Pick<DraftRequest, "plan" | "starts">;
 
 /** A session entry: this conversation is drafting, or with `null` no longer is. A reload goes by the last one. */
 const MARK = "glla-draft";
+const QUESTION_LENGTH = 4000;
 
 export class Drafting {
   readonly #host: Host;
@@ -37,6 +38,8 @@ export class Drafting {
   #steps: Promise<unknown> = Promise.resolve();
   #hasNewProposal = false;
   #wasSentBack = false;
+  /** The shell calls under way whose changes are to be undone. */
+  readonly #tries = new Set<string>();
 
   constructor(host: Host, binary: Binary, feed: Feed) {
     this.#host = host;
@@ -56,8 +59,16 @@ export class Drafting {
       this.#draft ? { systemPrompt: `${event.systemPrompt}\n\n${this.#draft.instructions}` } : undefined,
     );
     pi.on("agent_settled", (event) => {
+      this.#tries.clear();
       // Any step takes the agent's text out of the plan file.
       if (this.#draft) void host.attempt(() => (event.aborted ? this.#step(["show"]) : this.#afterTurn()));
+    });
+    pi.on("tool_result", async ({ toolCallId, content }) => {
+      if (!this.#tries.delete(toolCallId) || this.#tries.size > 0) return undefined;
+      const { undone } = await this.#call<{ undone: string | null }>(["tried"]);
+      if (!undone) return undefined;
+      host.warn(printable(undone));
+      return { content: [...content, { type: "text" as const, text: `glla: ${undone}` }] };
     });
     pi.on("tool_result", async ({ toolName }) => {
       if (this.#draft && ["edit", "write"].includes(toolName)) await host.attempt(() => this.#call(["written"]));
@@ -98,7 +109,13 @@ export class Drafting {
     if (!this.#draft || text.trim() === "") return;
     this.#wasSentBack = false;
     // It may have been confirmed or cancelled from another terminal.
-    if ((await this.#step(["show"])).open) await this.#step(["reply", "-"], text);
+    if ((await this.#step(["show"])).open) await this.#step(["reply", `--asked=${this.#question()}`, "-"], text);
+  }
+
+  /** The agent is about to run a command that may write. */
+  async noteTry(call: string): Promise<void> {
+    if (this.#tries.size === 0) await this.#call(["trying"]);
+    this.#tries.add(call);
   }
 
   async noteWrite(): Promise<void> {
@@ -140,6 +157,14 @@ export class Drafting {
         host.warn("The plan has changed since it was shown.");
       } else return host.say("The draft stays open. Go on talking, or type /goals for its menu.");
     }
+  }
+
+  /** The agent's last words, if they ask something and the person has not answered them yet. */
+  #question(): string {
+    const last = this.#host.context.sessionManager.getBranch().findLast((entry) => entry.type === "message");
+    if (last?.type !== "message" || last.message.role !== "assistant") return "";
+    const words = printable(last.message.content.map((part) => (part.type === "text" ? part.text : "")).join("\n"));
+    return this.#draft?.proposed && !/[?？]/.test(words) ? "" : [...words].slice(-QUESTION_LENGTH).join("");
   }
 
   async #givesWay(earlier: Draft, request: string): Promise<boolean> {

@@ -3,7 +3,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { shellRefusal } from "../../agent/shell-rule.ts";
+import { type PlainWrites, shellRefusal } from "../../agent/shell-rule.ts";
 import type { Binary } from "./binary.ts";
 import type { Drafting } from "./drafting.ts";
 import type { Feed } from "./feed.ts";
@@ -16,6 +16,8 @@ interface Verdict {
   live: boolean;
   /** The commands that an agent may run although it must not write. */
   commands: string[];
+  /** Given if glla can undo what other commands change. */
+  plain_writes?: PlainWrites | null;
 }
 
 const DRAFTING = "This is plan mode, in which only the plan can be written.";
@@ -28,6 +30,7 @@ export function registerGuard(host: Host, binary: Binary, feed: Feed, drafting: 
     input: Record<string, unknown>,
     isShell: boolean,
     folder: string,
+    id: string,
   ): Promise<string | undefined> => {
     if (!drafting.path && !hasPlan(folder)) return undefined;
     // Asked anew each time, since a run may have started in another terminal a moment ago.
@@ -38,8 +41,10 @@ export function registerGuard(host: Host, binary: Binary, feed: Feed, drafting: 
     if (!path && !verdict.live) return undefined;
     const why = path ? DRAFTING : LIVE;
     if (isShell) {
-      const fault = shellRefusal(String(input.command), verdict.commands);
-      return fault && `${why} ${fault}`;
+      const command = String(input.command);
+      if (shellRefusal(command, verdict.commands) === undefined) return undefined;
+      const fault = shellRefusal(command, verdict.commands, path ? verdict.plain_writes : null);
+      return fault ? `${why} ${fault}` : drafting.noteTry(id).then(() => undefined, messageOf);
     }
     if (!path) return why;
     const written = String(input.path)
@@ -49,9 +54,9 @@ export function registerGuard(host: Host, binary: Binary, feed: Feed, drafting: 
     return drafting.noteWrite().then(() => undefined, messageOf);
   };
 
-  host.pi.on("tool_call", async ({ toolName, input }, context) => {
+  host.pi.on("tool_call", async ({ toolName, toolCallId, input }, context) => {
     if (!["edit", "write", "bash"].includes(toolName)) return undefined;
-    const reason = await refusal({ ...input }, toolName === "bash", context.cwd);
+    const reason = await refusal({ ...input }, toolName === "bash", context.cwd, toolCallId);
     return reason === undefined ? undefined : { block: true, reason };
   });
 }

@@ -41,8 +41,7 @@ const TOOLS: Tool[] = [
   },
   {
     name: "GuideGoalWorker",
-    description:
-      "Pass guidance to the supervisor of glla's run. It is kept in the plan, and changes no goal's contract.",
+    description: "Pass guidance to the worker of glla's run. It is kept in the plan, and changes no goal's contract.",
     properties: { text: text("What the supervisor should know or do") },
     required: ["text"],
     command: ({ text }) => ["run", "--", "goals", "guide", "--", text],

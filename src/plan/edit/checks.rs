@@ -1,4 +1,4 @@
-//! Adds commands to the front matter's `checks`, keeping its comments and its style.
+//! Adds to a list in the front matter, such as `checks`, keeping its comments and its style.
 
 use crate::plan::Severity;
 use crate::plan::lines::Line;
@@ -6,22 +6,30 @@ use crate::plan::problem::Problems;
 use crate::plan::terms::{Terms, flow_list, front_matter, key_of, quoted};
 
 /// Leaves front matter that cannot be read as it is.
-pub fn add(text: String, checks: &[String], ending: &str) -> String {
+pub fn add(
+    text: String,
+    name: &str,
+    list: fn(&mut Terms) -> &mut Vec<String>,
+    checks: &[String],
+    ending: &str,
+) -> String {
     if checks.is_empty() {
         return text;
     }
     let Some(mut wanted) = terms(&text) else { return text };
-    let old = wanted.checks.len();
+    let mut all = list(&mut wanted).clone();
+    let old = all.len();
     for check in checks.iter().map(|check| check.trim()).filter(|check| !check.is_empty()) {
-        if !wanted.checks.iter().any(|known| known == check) {
-            wanted.checks.push(check.to_owned());
+        if !all.iter().any(|known| known == check) {
+            all.push(check.to_owned());
         }
     }
-    let new = &wanted.checks[old..];
+    list(&mut wanted).clone_from(&all);
+    let new = &all[old..];
     if new.is_empty() {
         return text;
     }
-    let whole = format!("checks: {}{ending}", flow_list(&wanted.checks));
+    let whole = format!("{name}: {}{ending}", flow_list(&all));
     let splice = |from: usize, to: usize, insert: &str| [&text[..from], insert, &text[to..]].concat();
     let Some(front) = front_matter(&text) else {
         let top = text.len() - text.trim_start_matches('\u{feff}').len();
@@ -33,7 +41,7 @@ pub fn add(text: String, checks: &[String], ending: &str) -> String {
     let is_code = |line: &&Line| !line.body().starts_with('#');
     let lines: Vec<_> = front.lines.iter().filter(is_code).collect();
     let margin = lines.first().map_or("", |line| line.margin());
-    match lines.iter().position(|line| line.margin() == margin && key_of(line).as_deref() == Some("checks")) {
+    match lines.iter().position(|line| line.margin() == margin && key_of(line).as_deref() == Some(name)) {
         None => splices.push((front.yaml.end, front.yaml.end, format!("{margin}{whole}"))),
         Some(at) => {
             let key = lines[at];

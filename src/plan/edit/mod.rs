@@ -8,7 +8,7 @@ mod parts;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Mark, NewGoal, Plan, Section};
+use super::{Mark, NewGoal, Plan, Section, Terms, active_mark};
 use crate::id::GoalId;
 use document::Document;
 
@@ -95,6 +95,11 @@ pub enum Edit {
     Terms {
         checks: Vec<String>,
     },
+    /// Adds to the front matter's `setup` and `share`.
+    Setup {
+        setup: Vec<String>,
+        share: Vec<String>,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,6 +117,9 @@ pub fn apply(text: &str, edits: &[Edit]) -> String {
 
 /// The same, and quicker where `known` is the plan that this very text was read as.
 pub fn apply_to(known: Option<&Plan>, text: &str, edits: &[Edit]) -> String {
+    if let Some(started) = known.and_then(|plan| active_mark::write(plan, text, edits)) {
+        return started;
+    }
     let ending = line_ending(text);
     // Every line is given an ending, so that any can be moved; the last gives it back afterwards.
     let is_unended = !text.trim_start_matches('\u{feff}').is_empty() && !text.ends_with(['\r', '\n']);
@@ -120,7 +128,7 @@ pub fn apply_to(known: Option<&Plan>, text: &str, edits: &[Edit]) -> String {
     let Some(mut document) = Document::read(&ended, known, ending) else {
         return text.to_owned();
     };
-    let mut new_checks: Vec<String> = Vec::new();
+    let mut new = Terms::default();
     for edit in edits {
         match edit {
             Edit::Mark { id, mark } => document.change(id, |goal| goal.set_mark(*mark)),
@@ -139,10 +147,16 @@ pub fn apply_to(known: Option<&Plan>, text: &str, edits: &[Edit]) -> String {
             Edit::Replace { id, source } => document.replace(id, source),
             Edit::Remove { id } => drop(document.remove(id)),
             Edit::Move { id, place } => document.relocate(id, *place),
-            Edit::Terms { checks } => new_checks.extend_from_slice(checks),
+            Edit::Terms { checks } => new.checks.extend_from_slice(checks),
+            Edit::Setup { setup, share } => {
+                new.setup.extend_from_slice(setup);
+                new.share.extend_from_slice(share);
+            }
         }
     }
-    let mut edited = checks::add(document.write(), &new_checks, ending);
+    let mut edited = checks::add(document.write(), "checks", |terms| &mut terms.checks, &new.checks, ending);
+    edited = checks::add(edited, "setup", |terms| &mut terms.setup, &new.setup, ending);
+    edited = checks::add(edited, "share", |terms| &mut terms.share, &new.share, ending);
     if is_unended && edited.ends_with(ending) {
         edited.truncate(edited.len() - ending.len());
     }

@@ -3,10 +3,13 @@
 use std::collections::HashSet;
 
 use crate::plan::canonical::wording;
-use crate::plan::escape::escape;
+use crate::plan::escape::{escape, escape_up_to};
 use crate::plan::lines::Line;
 use crate::plan::syntax::{join_line, list_item};
 use crate::plan::write::quote;
+
+/// A heading may hold a whole batch of questions.
+const LONGEST_HEADING: usize = 6000;
 
 pub struct Notes {
     /// Where they go. `None` if the section must be made.
@@ -56,7 +59,9 @@ impl Notes {
 
     pub fn quote(&mut self, heading: &str, text: &str) {
         self.marker = None;
-        for paragraph in [escape(heading), quote(text)].iter().filter(|text| !text.is_empty()) {
+        for paragraph in
+            [escape_up_to(heading, LONGEST_HEADING), quote(text)].iter().filter(|text| !text.is_empty())
+        {
             self.text += &format!("\n{paragraph}\n");
         }
     }

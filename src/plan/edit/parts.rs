@@ -193,13 +193,13 @@ impl Parts {
         self.remove(|part| {
             if !matches!(part.role, Role::Under(_)) {
                 let name = part.label().filter(|name| part.role.is_contract() && name != "id");
-                is_replaced = new.fields.iter().any(|(label, _)| name.as_ref() == Some(label));
+                is_replaced = new.fields.iter().any(|(label, _)| name == Some(label.replace('-', " ")));
             }
             is_replaced
         });
         for (label, value) in new.fields.iter().filter(|(label, value)| label != "id" && !value.is_empty()) {
             self.insert_contract(
-                Key::of(label, self.kind).unwrap_or(Key::FailureMode),
+                Key::of(&label.replace('-', " "), self.kind).unwrap_or(Key::FailureMode),
                 &style.field(label, value),
             );
         }

@@ -147,6 +147,8 @@ fn a_loop_gets_its_defaults() {
     let expected = LoopRules {
         measure: Some("ls *.rs | wc -l".into()),
         direction: Some(Direction::Min),
+        samples: None,
+        min_gain: None,
         window: 5,
         max: Some(50),
         max_is_given: false,

@@ -329,8 +329,24 @@ type Sides = [Option<(u32, Oid)>; 2];
 
 fn unequal(old: Option<&Tree>, new: Option<&Tree>) -> BTreeMap<Vec<u8>, Sides> {
     let mut names = BTreeMap::<Vec<u8>, Sides>::new();
+    let (mut start, mut end) = (0, 0);
+    // Most of a large folder is the same on both sides, at its start and at its end.
+    if let Some((old, new)) = old.zip(new) {
+        let is_same = |(old, new): &(TreeEntry, TreeEntry)| {
+            old.id() == new.id() && old.filemode() == new.filemode() && old.name_bytes() == new.name_bytes()
+        };
+        start = old.iter().zip(new.iter()).take_while(is_same).count();
+        end = old
+            .iter()
+            .rev()
+            .zip(new.iter().rev())
+            .take(old.len().min(new.len()) - start)
+            .take_while(is_same)
+            .count();
+    }
     for (side, tree) in [old, new].into_iter().enumerate() {
-        for item in tree.into_iter().flatten() {
+        let Some(tree) = tree else { continue };
+        for item in (start..tree.len() - end).filter_map(|index| tree.get(index)) {
             names.entry(item.name_bytes().to_vec()).or_default()[side] =
                 Some((item.filemode() as u32, item.id()));
         }

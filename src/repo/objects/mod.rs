@@ -18,6 +18,9 @@ pub const LINK: u32 = 0o120000;
 pub const SUBMODULE: u32 = 0o160000;
 pub const FOLDER: u32 = 0o040000;
 
+/// From this many paths on, one pass over all files costs less than a search for each.
+pub const MANY_PATHS: usize = 64;
+
 /// The name and address on bookkeeping commits.
 const KEEPER: (&str, &str) = ("glla", "glla@localhost");
 

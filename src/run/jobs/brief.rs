@@ -1,21 +1,22 @@
 //! Gathering what an agent is told.
 
-use super::Context;
+use super::diff::add_diff;
+use super::{Context, background};
 use crate::agent::{Brief, CheckBrief, Guard, Iteration};
 use crate::checks::{CheckResult, Source};
 use crate::error::Result;
 use crate::event::Step;
 use crate::evidence::ExamState;
-use crate::id::CommitId;
+
 use crate::plan::{Direction, Goal, Mark, Plan, Section};
-use crate::project::{ExamStore, Project};
+use crate::project::ExamStore;
 use crate::run::memory::Attempt;
-use crate::test_results::{is_runner_settings, is_test_file};
+
 use crate::text;
 
 const WHOLE_PLAN_BYTES: usize = 24_000;
 const NEARBY_GOALS: usize = 20;
-const DIFF_BYTES: usize = 120_000;
+
 /// A loop is told to change its approach after this many iterations with no gain.
 const STUCK_AFTER: u32 = 2;
 
@@ -39,20 +40,22 @@ pub fn for_turn(context: &Context, attempt: &Attempt, step: Step) -> Result<(Bri
         plan_path: stores.project.plan_path.clone(),
         plan: working_part(&plan, &stores.plan.text(), &goal.id),
         context: prose.to_owned(),
+        background: background::of(&plan, &goal.id, &findings.guidance),
         vision_assist: settings.vision_assist,
         tasks: tasks.iter().map(|task| (task.text.clone(), task.done)).collect(),
         todo: attempt.todo.clone(),
         commands: commands.clone(),
+        plan_checks: requirements.plan.terms.checks.clone(),
         protected: [protection.own.as_slice(), &protection.inherited].concat(),
         base: attempt.base.to_string(),
         already_passing: findings.already_passing(),
         changed_while_queued: findings.changed_while_queued.clone(),
         broken_at_base: findings.broken_at_base().map(failure).collect(),
         instruction: attempt.instruction.clone(),
-        guidance: attempt.guidance.clone(),
+        guidance: findings.guidance.clone(),
         feedback: attempt.feedback.clone(),
         no_verdict: attempt.no_verdicts.last().cloned(),
-        history: attempt.history.clone(),
+        history: history(attempt, step),
         claim: attempt.claim.clone(),
         interface: findings.exam_state.as_ref().and_then(ExamState::interface),
         earlier_objections: attempt.objections.clone(),
@@ -63,6 +66,17 @@ pub fn for_turn(context: &Context, attempt: &Attempt, step: Step) -> Result<(Bri
         ..about(goal)
     };
     brief.protected.retain(|glob| protection.own.contains(glob) || !protection.may_change.contains(glob));
+    brief.plan_checks.retain(|command| !goal.verifies(command));
+    brief.other_protected =
+        brief.protected.iter().filter(|glob| !goal.protect.contains(glob)).cloned().collect();
+    if matches!(step, Step::Direct | Step::Work) {
+        brief.background.recaps = background::recaps(stores)?;
+    }
+    if let (Step::Work | Step::LookIn, Some(instruction)) = (step, &attempt.instruction) {
+        // A supervisor's rejection is both an objection and the direction.
+        let instruction = text::squeeze(instruction);
+        brief.todo.retain(|objection| !instruction.starts_with(objection.trim_end_matches('…')));
+    }
     if step == Step::LookIn {
         brief.activity = context.reporter.recent_work();
     }
@@ -74,7 +88,12 @@ pub fn for_turn(context: &Context, attempt: &Attempt, step: Step) -> Result<(Bri
     if judges {
         brief.test_notes = findings.tests.warnings();
         add_diff(&stores.project, &mut brief, &attempt.base, attempt.claimed())?;
-        let results = findings.checks.iter().filter(|result| result.source != Source::Setup);
+        let results = findings.checks.iter().filter(|result| !result.is_routine());
+        brief.rechecks = findings
+            .checks
+            .iter()
+            .filter(|result| result.passed() && matches!(result.source, Source::Recheck(_)))
+            .count();
         let shown = |result: &CheckResult| CheckBrief {
             command: result.command.clone(),
             exit: result.ending(),
@@ -98,23 +117,27 @@ pub fn for_turn(context: &Context, attempt: &Attempt, step: Step) -> Result<(Bri
             inherited: protection.inherited,
             may_change: protection.may_change,
             commands,
+            undoes_changes: false,
         },
     ))
 }
 
-pub fn add_diff(project: &Project, brief: &mut Brief, base: &CommitId, head: &CommitId) -> Result<()> {
-    let paths = project.repo.changes(base, head)?.into_iter().map(|change| change.path);
-    // The plan holds the other agents' words, which a fresh reviewer must not see.
-    let (unseen, mut work): (Vec<String>, Vec<String>) =
-        paths.partition(|path| project.is_plan_or_term(path));
-    if !work.is_empty() {
-        brief.diff = project.repo.diff(base, head, &unseen, DIFF_BYTES)?;
+/// The earlier rounds, without the words that this prompt has in full further down.
+fn history(attempt: &Attempt, step: Step) -> Vec<String> {
+    let words = if matches!(step, Step::Work | Step::LookIn) { &attempt.instruction } else { &attempt.claim };
+    let shown = words.iter().chain(&attempt.feedback).chain(&attempt.todo).chain(&attempt.findings.guidance);
+    let shown: Vec<String> = shown.map(|words| text::squeeze(words)).collect();
+    let mut lines: Vec<String> = Vec::new();
+    for line in attempt.history.iter().rev() {
+        let (what, words) = line.split_once(": ").unwrap_or(("", line));
+        if !shown.iter().any(|shown| shown.contains(words.trim_end_matches('…'))) {
+            lines.push(line.clone());
+        } else if !lines.is_empty() && !what.is_empty() {
+            lines.push(format!("{what}: the same as now"));
+        }
     }
-    work.retain(|path| is_test_file(path) || is_runner_settings(path));
-    brief.changed_tests = work;
-    brief.base = base.to_string();
-    brief.head = head.to_string();
-    Ok(())
+    lines.reverse();
+    lines
 }
 
 pub fn about(goal: &Goal) -> Brief {
@@ -133,6 +156,7 @@ pub fn working_part(plan: &Plan, text: &str, id: &str) -> String {
         return text.to_owned();
     }
     let block = plan.goal(id).and_then(|goal| text.get(goal.span.clone())).unwrap_or_default();
+    let block = text::head(block, WHOLE_PLAN_BYTES);
     let open =
         plan.goals.iter().filter(|goal| goal.id != id && !matches!(goal.mark, Mark::Done | Mark::Cancelled));
     let next: String =

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::Context;
+use super::{Context, repeats};
 use crate::checks::{self, Check, CheckResult, CheckRunner, CheckSignal, Observer, RunnerOptions, Source};
 use crate::error::{Error, Result};
 use crate::event::Event;
@@ -17,7 +17,7 @@ use crate::gate::steps::checks::{self as step, Checked, Facts, Verdict};
 use crate::gate::{Checkpoint, Protection, Purpose, Runners};
 use crate::id::{CommitId, GoalId};
 use crate::plan::Goal;
-use crate::project::{ExamStore, StoredExam, Stores, WorktreeFingerprint, base, base_tests};
+use crate::project::{ExamStore, StoredExam, Stores, WorktreeFingerprint, base, base_tests, trial_reading};
 use crate::run::job::Done;
 use crate::run::memory::Attempt;
 use crate::store::EVIDENCE_FOLDER;
@@ -100,7 +100,9 @@ pub async fn baseline(context: &Context, attempt: &Attempt, stop: &CancellationT
             format!("the checks run without what {manifests} names; a `setup` could install it"),
         );
     }
-    let baseline = baseline::take(&runner, &start).await?;
+    let mut baseline = baseline::take(&runner, &start).await?;
+    baseline.trial =
+        requirements.measure().and_then(|measure| trial_reading::load(stores, &measure.command, base));
     context.processes.end_jobs().await;
     let mut fingerprint = None;
     if start.is_worktree_at_base && checks::runs_in_worktree(&requirements.goal, &requirements.plan.terms) {
@@ -145,6 +147,8 @@ pub async fn check(context: &Context, attempt: &Attempt, stop: &CancellationToke
             checked
         }
     };
+    let repeats =
+        repeats::take(&runners, &facts, attempt, &mut checked, last_run_on.get() == Purpose::Claim).await?;
     let mut exam = attempt.findings.exam_state.clone();
     if matches!(checked.verdict, Verdict::Passed(_)) {
         if !checks::runs_in_worktree(&requirements.goal, &requirements.plan.terms) {
@@ -174,7 +178,7 @@ pub async fn check(context: &Context, attempt: &Attempt, stop: &CancellationToke
         context.checkout.borrow_mut().prepared = Some(checkpoint.head.clone());
     }
     let has_changed_a_file = !stores.worktree.changed_paths(&attempt.base, &checkpoint.head)?.is_empty();
-    Ok(Done::Checked { checked, fingerprint, has_changed_a_file, exam })
+    Ok(Done::Checked { checked, fingerprint, has_changed_a_file, repeats, exam })
 }
 
 /// Returns what has become of the exam: `None` if it is no longer there, and then the claim has not passed.

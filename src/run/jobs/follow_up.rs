@@ -1,18 +1,22 @@
 //! The follow-up reviewer, whose findings become goals.
 
-use super::brief::{about, add_diff, working_part};
-use super::{Context, Control, checks, turns};
+use std::cell::Cell;
+
+use super::brief::{about, working_part};
+use super::diff::add_diff;
+use super::{Context, Control, background, checks, turns};
 use crate::agent::{Brief, Class, Decision, Finding, Guard};
 use crate::config::AgentSpec;
 use crate::error::{Error, Result};
-use crate::event::{Event, Role, Step};
+use crate::event::{Event, Role, Step, Usage};
 use crate::evidence;
 use crate::gate::Purpose;
 use crate::history::SignOff;
 use crate::id::{CommitId, GoalId};
-use crate::plan::{self, Edit, Goal, NewGoal, Place};
+use crate::plan::{self, Edit, Goal, NewGoal, Place, Plan};
 use crate::project::{Stores, amend};
 use crate::run::job::Done;
+use crate::run::machine::Input;
 use crate::text;
 
 const SOURCE: &str = "review of";
@@ -37,6 +41,15 @@ pub async fn review(
     let (brief, head) = brief(stores, ids)?;
     let runner = checks::runner(context, &head, None, Purpose::Claim, control.stop)?;
     let mut failure = "the reviewer is `none`".to_owned();
+    let usage = Cell::new(Usage::default());
+    let tell = |input| {
+        if let Input::Spent(_, spent) = &input {
+            let mut sum = usage.get();
+            sum += *spent;
+            usage.set(sum);
+        }
+        (control.tell)(input);
+    };
     for spec in chain {
         runner.check_out()?;
         let started = Event::TurnStarted { role: Role::Reviewer, step: Step::FollowUp, model: spec.label() };
@@ -44,12 +57,23 @@ pub async fn review(
         let mut turn = turns::new(stores, Step::FollowUp, spec, brief.clone(), Guard::default())?;
         turn.cwd = runner.checkout().path().to_owned();
         (turn.env, turn.unset) = runner.environment();
-        let result = turns::converse(context, turn, control).await;
+        let result = turns::converse(context, turn, &Control { tell: &tell, ..*control }).await;
         context.processes.end_jobs().await;
         if control.stop.is_cancelled() {
             return Ok(Done::Nothing);
         }
-        failure = match result.map(|reply| turns::read(stores, Step::FollowUp, &reply).decision) {
+        let result = result.map(|reply| turns::read(stores, Step::FollowUp, &reply));
+        let ended = match &result {
+            Ok(replied) => replied.event(Step::FollowUp, usage.take()),
+            Err(cause) => Event::TurnFailed {
+                role: Role::Reviewer,
+                model: spec.label(),
+                message: text::one_line(&cause.message, 500),
+                usage: usage.take(),
+            },
+        };
+        (stores.emit)(Some(&brief.id), ended);
+        failure = match result.map(|replied| replied.decision) {
             Ok(Ok(Decision::Findings { findings })) => {
                 return add_findings(stores, &brief.id, findings, queue, room);
             }
@@ -76,6 +100,7 @@ fn brief(stores: &Stores, ids: &[GoalId]) -> Result<(Brief, CommitId)> {
         plan_path: project.plan_path.clone(),
         plan: working_part(&stores.plan.plan(), &stores.plan.text(), &last.id),
         context: ledger.plan.context().to_owned(),
+        background: background::of(&stores.plan.plan(), &last.id, &[]),
         vision_assist: stores.ledger.settings().vision_assist,
         ..about(last)
     };
@@ -114,13 +139,18 @@ fn add_findings(
     }
     let left_out = new.split_off(room.min(new.len()));
     let additions = new.iter().map(|(id, finding)| {
-        let goal = NewGoal {
+        let mut goal = NewGoal {
+            verify: Vec::from_iter(finding.verify.clone()),
             title: plan::escape(&inert(&finding.title)),
             id: Some(id.clone()),
             done_when: finding.done_when.iter().take(10).map(|line| plan::escape(&inert(line))).collect(),
             fields: vec![("source".to_owned(), format!("{SOURCE} {reviewed}"))],
             ..NewGoal::default()
         };
+        // A command that the plan would refuse must not hold the run.
+        if Plan::parse(&plan::block(&goal)).errors().next().is_some() {
+            goal.verify.clear();
+        }
         Edit::Add { goal, place: Place::Last }
     });
     stores.plan.edit(&Vec::from_iter(additions))?;

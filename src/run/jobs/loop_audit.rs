@@ -45,7 +45,7 @@ pub async fn audit(
         let done =
             audit::take(context, &whole, &checkpoint, turn, &Control { tell: &tell, ..*control }).await?;
         let usage = usage.take();
-        whole.findings.effort.usage += usage;
+        whole.findings.spend(role, usage);
         let replied = match done {
             Done::Replied(replied) => replied,
             Done::Failed(failure) if !control.stop.is_cancelled() => {

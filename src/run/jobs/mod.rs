@@ -1,13 +1,16 @@
 //! Carries out the machine's jobs and changes of the plan: all the I/O that a decision leads to.
 
 mod audit;
+mod background;
 mod brief;
 mod checks;
+mod diff;
 mod endings;
 mod exam;
 mod follow_up;
 mod loop_audit;
 mod processes;
+mod repeats;
 mod turns;
 
 use std::cell::RefCell;

@@ -2,11 +2,11 @@
 
 use super::{Context, Control, audit, brief, exam};
 use crate::agent::{self, Brief, Decision, Failure, Guard, Reply, Signal, Turn};
-use crate::config::AgentSpec;
+use crate::config::{AgentSpec, Backend};
 use crate::error::Result;
 use crate::event::{Role, Step};
 use crate::gate::steps::supervisor;
-use crate::project::Stores;
+use crate::project::{Stores, StrayWrites};
 use crate::run::job::{Done, Leftovers, Replied, Settled};
 use crate::run::machine::Input;
 use crate::run::memory::{Attempt, Phase, TurnEnd};
@@ -40,7 +40,13 @@ pub async fn take(
     if step == Step::Work {
         stores.plan.guard(&attempt.id, &attempt.base)?;
     }
-    let mut result = converse(context, turn, control).await;
+    // Beside a working worker, or with an agent that reports no tool calls, nobody can say whose a change is.
+    turn.guard.undoes_changes = step != Step::Work && !trace.turn_open && spec.backend != Backend::Command;
+    let mut strays = turn.guard.undoes_changes.then(|| StrayWrites::watch(&stores.project)).transpose()?;
+    let mut result = follow(context, turn, control, &mut |signal| {
+        strays.iter_mut().for_each(|strays| strays.hear(signal))
+    })
+    .await;
     if let Some(outage) = result.as_ref().ok().and_then(|reply| reply.outage(step, spec)) {
         let files = stores.worktree.fingerprint(&stores.worktree.snapshot()?, &attempt.base)?.files;
         if trace.fingerprint.as_ref().is_none_or(|before| before.files == files) {
@@ -50,7 +56,12 @@ pub async fn take(
     // What a supervisor leaves is nobody's job to wait for, and nobody's edit.
     if step != Step::Work && !trace.turn_open {
         context.processes.end_jobs().await;
-        stores.worktree.excuse_litter_of_agent(&trace.fingerprint.clone().unwrap_or_default())?;
+        let now = stores.worktree.excuse_litter_of_agent(&trace.fingerprint.clone().unwrap_or_default())?;
+        if let Some(strays) = strays
+            && let Some(news) = strays.undo(&stores.project, &now, step.role())?
+        {
+            stores.notice(Some(&attempt.id), news);
+        }
     }
     let mut replied = match result {
         Ok(reply) => read(stores, step, &reply),
@@ -99,21 +110,34 @@ pub fn new(stores: &Stores, step: Step, spec: &AgentSpec, brief: Brief, guard: G
         forbidden_models: settings.forbidden_models.clone(),
         spec: spec.clone(),
         exam_dir: None,
+        retain: settings.retain,
     })
 }
 
 pub async fn converse(context: &Context, turn: Turn, control: &Control<'_>) -> Result<Reply, Failure> {
+    follow(context, turn, control, &mut |_| {}).await
+}
+
+async fn follow(
+    context: &Context,
+    turn: Turn,
+    control: &Control<'_>,
+    listener: &mut dyn FnMut(&Signal),
+) -> Result<Reply, Failure> {
     let (role, reporter) = (Some(turn.step.role()), &context.reporter);
     // Whoever watches the run must not see the exam being written.
     let is_hidden = role == Some(Role::Examiner);
-    let mut on_signal = |signal| match signal {
-        Signal::Text(text) => reporter.output(role, if is_hidden { "" } else { &text }),
-        Signal::ToolStarted(line) => {
-            reporter.tool(role, if is_hidden { "a tool" } else { &line });
-            (control.tell)(Input::ToolStarted);
+    let mut on_signal = |signal: Signal| {
+        listener(&signal);
+        match signal {
+            Signal::Text(text) => reporter.output(role, if is_hidden { "" } else { &text }),
+            Signal::ToolStarted(line) => {
+                reporter.tool(role, if is_hidden { "a tool" } else { &line });
+                (control.tell)(Input::ToolStarted);
+            }
+            Signal::Spent(usage) => (control.tell)(Input::Spent(control.lane, usage)),
+            Signal::ToolEnded | Signal::Alive => reporter.output(role, ""),
         }
-        Signal::Spent(usage) => (control.tell)(Input::Spent(control.lane, usage)),
-        Signal::ToolEnded | Signal::Alive => reporter.output(role, ""),
     };
     let secrets = &context.stores.secrets;
     // Read before and after, since an agent may delete a file of secrets, or write one.

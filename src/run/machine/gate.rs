@@ -7,7 +7,8 @@ use super::turns::remember;
 use crate::agent::Decision;
 use crate::error::Error;
 use crate::event::{Event, GateStep, Outcome, Role, Step, Verdict};
-use crate::evidence::{Refusal, Ruling};
+use crate::evidence::{Reading, Refusal, Ruling};
+use crate::gate::gain::Repeats;
 use crate::gate::steps::checks::{self, Checked};
 use crate::gate::steps::{auditor, sign_off, supervisor};
 use crate::gate::{self, Inspected, Judge, Pass, Policy, Progress};
@@ -27,6 +28,11 @@ pub const NO_VERDICTS_PER_MODEL: usize = 3;
 impl Machine {
     /// Begins a round.
     pub(super) fn claim(&mut self, attempt: &mut Attempt) {
+        if attempt.has_unheard_guidance() && self.policy(attempt) == Policy::Goal {
+            let news =
+                "The claim has not been judged, since the person has said something that you had not seen.";
+            return self.tell_worker(attempt, news.to_owned());
+        }
         attempt.findings.effort.rounds += 1;
         attempt.asked_about_jobs = false;
         attempt.enter_gate();
@@ -74,7 +80,13 @@ impl Machine {
         }
     }
 
-    pub(super) fn take_checks(&mut self, attempt: &mut Attempt, checked: Checked, has_changed_a_file: bool) {
+    pub(super) fn take_checks(
+        &mut self,
+        attempt: &mut Attempt,
+        checked: Checked,
+        has_changed_a_file: bool,
+        repeats: &Repeats,
+    ) {
         attempt.findings.checks = checked.results;
         attempt.findings.tests = checked.tests;
         match checked.verdict {
@@ -87,7 +99,7 @@ impl Machine {
             }
         }
         if attempt.is_loop {
-            self.judge_iteration(attempt, checked.reading, has_changed_a_file);
+            self.judge_iteration(attempt, checked.reading, has_changed_a_file, repeats);
         }
     }
 
@@ -126,7 +138,7 @@ impl Machine {
             format!("The gate refused the claim at step {} ({}): {reason}", gate::number(&step), step.name());
         self.count_refusal(attempt, step, &reason);
         if attempt.is_loop {
-            self.lose_iteration(attempt, None, feedback);
+            self.lose_iteration(attempt, Reading::default(), feedback);
         } else {
             self.tell_worker(attempt, feedback);
         }
@@ -170,12 +182,13 @@ impl Machine {
             (Step::Audit, Decision::Reject { objections }) => {
                 self.rule(attempt, role, model, Verdict::Rejected, &objections.join("; "));
                 self.reject(attempt, auditor::STEP.name, &objections);
+                // The worker can read an objection by itself. One that comes after a mend calls for a new direction.
+                attempt.phase = if attempt.objections.is_empty() { Phase::Work } else { Phase::Direct };
                 attempt.objections.retain(|earlier| !objections.contains(earlier));
                 let objections =
                     objections.iter().map(|objection| text::one_line(objection, LONGEST_OBJECTION));
                 push_capped(&mut attempt.objections, objections, KEPT_NOTES);
                 attempt.instruction = None;
-                attempt.phase = Phase::Direct;
             }
             (Step::Audit, Decision::Impossible { partial, reason }) => {
                 self.rule(attempt, role, model, Verdict::Impossible, &reason);
@@ -259,7 +272,7 @@ impl Machine {
         push_capped(&mut attempt.todo, objections.clone(), TODO_ITEMS);
         self.edits.push(Edit::Todo { id: attempt.id.clone(), items: attempt.todo.clone() });
         let reason = text::head(&objections.join("\n"), 4 * LONGEST_OBJECTION);
-        attempt.feedback = Some(format!("The {} rejected the claim:\n{reason}", step.name()));
+        attempt.feedback = Some(format!("The {} rejected the claim.", step.name()));
         self.count_refusal(attempt, step, &reason);
     }
 

@@ -6,7 +6,7 @@ use super::turns::remember;
 use crate::error::Error;
 use crate::event::{Activity, Event};
 use crate::evidence::Reading;
-use crate::gate::gain;
+use crate::gate::gain::{self, Comparison, Repeats};
 use crate::plan::{Edit, LoopRules};
 use crate::run::job::{Lane, Task};
 use crate::run::memory::{Attempt, Phase};
@@ -17,7 +17,13 @@ use crate::text;
 const BROKEN: &str = "broken measure: ";
 
 impl Machine {
-    pub(super) fn take_first_reading(&mut self, attempt: &mut Attempt, value: Option<f64>, is_refused: bool) {
+    pub(super) fn take_first_reading(
+        &mut self,
+        attempt: &mut Attempt,
+        value: Option<f64>,
+        trial: Option<f64>,
+        is_refused: bool,
+    ) {
         let rules = self.loop_rules(attempt);
         if is_refused && value.is_none() && rules.is_some_and(|rules| rules.measure.is_some()) {
             // There is nothing to beat yet, so a resumed loop must measure again.
@@ -25,7 +31,8 @@ impl Machine {
             attempt.phase = Phase::Baseline;
             return;
         }
-        self.record_reading(attempt, Reading { iteration: 0, value, kept: true, note: None });
+        let runs: Vec<f64> = value.into_iter().flat_map(|value| trial.into_iter().chain([value])).collect();
+        self.record_reading(attempt, Reading { kept: true, ..gain::reading(&runs) });
         attempt.phase = Phase::Rest;
     }
 
@@ -35,32 +42,36 @@ impl Machine {
         attempt: &mut Attempt,
         reading: Option<Result<f64, String>>,
         has_changed_a_file: bool,
+        repeats: &Repeats,
     ) {
         let value = match reading.transpose() {
             Ok(value) => value,
-            Err(why) => return self.lose_iteration(attempt, None, format!("{BROKEN}{why}")),
+            Err(why) => return self.lose_iteration(attempt, Reading::default(), format!("{BROKEN}{why}")),
         };
-        let direction = self.loop_rules(attempt).and_then(|rules| rules.direction);
-        let loss = match value {
-            Some(value) => gain::judge_reading(value, attempt.findings.best(), direction),
-            None => gain::judge_change(has_changed_a_file),
+        let rules = self.loop_rules(attempt).unwrap_or_default();
+        let (reading, loss) = match value {
+            Some(first) => {
+                Comparison { rules: &rules, earlier: &attempt.findings.readings, first }.judge(repeats)
+            }
+            None => (Reading::default(), gain::judge_change(has_changed_a_file)),
         };
         if let Some(loss) = loss {
-            return self.lose_iteration(attempt, value, loss.to_string());
+            return self.lose_iteration(attempt, reading, loss.to_string());
         }
         let iteration = next_iteration(attempt);
         attempt.feedback = Some(format!("Iteration {iteration} was kept."));
         attempt.counters.stalled = 0;
-        self.record_reading(attempt, Reading { iteration, value, kept: true, note: None });
+        self.record_reading(attempt, Reading { iteration, kept: true, ..reading });
         attempt.phase = Phase::Keep;
     }
 
-    pub(super) fn lose_iteration(&mut self, attempt: &mut Attempt, value: Option<f64>, why: String) {
+    pub(super) fn lose_iteration(&mut self, attempt: &mut Attempt, reading: Reading, why: String) {
         let iteration = next_iteration(attempt);
         attempt.feedback = Some(format!("Iteration {iteration} was rolled back: {why}"));
         attempt.counters.stalled += 1;
-        let note = value.is_none().then(|| text::one_line(why.lines().next().unwrap_or_default(), 200));
-        self.record_reading(attempt, Reading { iteration, value, kept: false, note });
+        let note =
+            reading.value.is_none().then(|| text::one_line(why.lines().next().unwrap_or_default(), 200));
+        self.record_reading(attempt, Reading { iteration, kept: false, note, ..reading });
         attempt.phase = Phase::Discard;
     }
 
@@ -97,8 +108,8 @@ impl Machine {
     }
 
     fn record_reading(&mut self, attempt: &mut Attempt, reading: Reading) {
-        let Reading { iteration, value, kept, .. } = reading;
-        self.emit(&attempt.id, Event::Reading { iteration, value, kept });
+        let Reading { iteration, value, spread, kept, .. } = reading;
+        self.emit(&attempt.id, Event::Reading { iteration, value, spread, kept });
         attempt.findings.readings.push(reading);
         attempt.counters.iteration_turns = 0;
         if iteration > 0 {

@@ -4,6 +4,7 @@
 
 mod exam;
 mod gate;
+mod guidance;
 mod limits;
 mod live;
 mod loops;
@@ -32,7 +33,7 @@ use super::outage::after;
 use super::request::{Answer, Request};
 use crate::config::Settings;
 use crate::error::{Error, Result};
-use crate::event::{Effort, Event, Usage};
+use crate::event::{Effort, Event, Role, Usage};
 use crate::id::GoalId;
 use crate::plan::Edit;
 use crate::project::Board;
@@ -51,8 +52,7 @@ pub struct Machine {
     job: Option<Running>,
     look_in: Option<Running>,
     last_look_in: Timestamp,
-    /// Whether a person's guidance waits for a look-in.
-    guidance_is_new: bool,
+
     requests: VecDeque<(Option<Ticket>, Request)>,
     manual_review: Option<ManualReview>,
     /// Edits that wait until the plan is whole and no worker is running.
@@ -186,7 +186,7 @@ impl Machine {
             job: None,
             look_in: None,
             last_look_in: now,
-            guidance_is_new: false,
+
             requests: VecDeque::new(),
             manual_review: None,
             edits: Vec::new(),
@@ -321,11 +321,13 @@ impl Machine {
         if self.stay != Stay::Requests {
             self.memory.run_usage = self.usage;
         }
+        let mut role = Role::Worker;
         if let Some(running) = self.lane(lane) {
             running.effort.usage += usage;
+            role = running.task.role().unwrap_or(role);
         }
         self.with_attempt(|_, attempt| {
-            attempt.findings.effort.usage += usage;
+            attempt.findings.spend(role, usage);
             attempt.counters.effort.usage += usage;
         });
     }

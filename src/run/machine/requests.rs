@@ -8,14 +8,12 @@ use crate::error::{Error, Result};
 use crate::event::{Event, Role, Step};
 use crate::gate::steps::idle;
 use crate::id::GoalId;
-use crate::plan::{Edit, Section};
+use crate::plan::Edit;
 use crate::project::base::Based;
 use crate::project::rollback::Close;
 use crate::run::job::{Done, Lane, PlanChange, Task};
-use crate::run::memory::{Attempt, Block, Counters, Memory, Phase, push_capped};
+use crate::run::memory::{Attempt, Block, Counters, Memory, Phase};
 use crate::run::request::{Answer, Request};
-
-const KEPT_GUIDANCE: usize = 10;
 
 impl Machine {
     /// Carries out the first request that need not wait. True if there was one.
@@ -27,6 +25,8 @@ impl Machine {
                 true
             } else if is_settling || self.stopping.is_some() {
                 false
+            } else if let Request::Guide { .. } = request {
+                !self.is_signing_off()
             } else if let Request::Resume { id, .. } = request {
                 is_idle || !self.is_live(id) || !self.memory.blocks.contains_key(id)
             } else {
@@ -191,11 +191,7 @@ impl Machine {
             }
             Request::Hold { id } => return self.hold_goal(&id).map(Some),
             Request::Resume { id, answer } => return self.resume(&id, answer).map(Some),
-            Request::Guide { text } => {
-                self.guide(text, "guidance");
-                let fate = "the guidance is kept under Interview, and goes to the supervisor as soon as a goal is worked";
-                return Ok(Some(fate.to_owned()));
-            }
+            Request::Guide { text } => return Ok(Some(self.guide(text))),
             Request::LookIn { minutes } => return Ok(Some(self.set_look_in(minutes))),
             Request::Model { role, model } => return self.set_model(role, model).map(Some),
             Request::Pause => return Ok(Some(self.pause())),
@@ -283,42 +279,10 @@ impl Machine {
         self.actions.push(Action::Edit(open_marks(entry, None)));
         self.emit(id, Event::Resumed);
         if let Some(answer) = answer {
-            self.guide(
-                format!("{}\nAnswer: {answer}", question.unwrap_or_default()).trim().to_owned(),
-                &format!("decision on {id}"),
-            );
+            self.answer(id, &question.unwrap_or_default(), &answer);
         }
         self.actions.extend(leave.map(|edit| Action::Change(None, PlanChange::Amend(vec![edit]))));
         Ok(format!("goal `{id}` goes on"))
-    }
-
-    /// A person's words are a new direction, so they void a review that is under way.
-    fn guide(&mut self, text: String, label: &str) {
-        let heading = format!("{}, {label}", self.now.strftime("%Y-%m-%d %H:%M UTC"));
-        self.actions.push(Action::Edit(vec![Edit::Quote {
-            section: Section::Interview,
-            heading,
-            text: text.clone(),
-        }]));
-        self.memory.approved = None;
-        let Some(mut attempt) = self.memory.attempt.take() else {
-            return push_capped(&mut self.memory.guidance, [text], KEPT_GUIDANCE);
-        };
-        push_capped(&mut attempt.guidance, [text], KEPT_GUIDANCE);
-        let is_supervised = !self.chain(Role::Supervisor).is_empty();
-        let is_ours = self.manual_review.is_none();
-        let is_worker_busy = is_ours && self.job.as_ref().is_some_and(|job| job.is_workers());
-        if is_worker_busy && is_supervised {
-            self.guidance_is_new = true;
-        } else if is_worker_busy {
-            self.steer(&mut attempt, None);
-        } else if is_ours
-            && !attempt.is_loop
-            && matches!(attempt.phase, Phase::Gate | Phase::Direct | Phase::Work)
-        {
-            self.void(&mut attempt, Phase::Direct);
-        }
-        self.memory.attempt = Some(attempt);
     }
 
     fn set_model(&mut self, role: Role, model: Option<String>) -> Result<String> {
@@ -351,7 +315,7 @@ impl Machine {
     }
 
     /// Drops the checkpoint, and whatever the running job was about to say.
-    fn void(&mut self, attempt: &mut Attempt, phase: Phase) {
+    pub(super) fn void(&mut self, attempt: &mut Attempt, phase: Phase) {
         attempt.gate = None;
         attempt.phase = phase;
         attempt.no_verdicts.clear();

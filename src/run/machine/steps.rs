@@ -4,6 +4,7 @@ use super::queue::new_attempt;
 use super::{Machine, Running};
 use crate::error::Result;
 use crate::event::{Event, Outcome, Step};
+use crate::evidence::Findings;
 use crate::gate::baseline::Baseline;
 use crate::project::base::Based;
 use crate::project::rollback::Close;
@@ -82,11 +83,12 @@ impl Machine {
         let board = self.board();
         let Some(entry) = board.as_ref().and_then(|board| board.entry(&running.goal)) else { return };
         self.emit(&running.goal, Event::GoalStarted { title: entry.goal.title.clone(), base: base.clone() });
+        let guidance = self.take_waiting_guidance(&running.goal);
         self.memory.attempt = Some(Attempt {
             base,
             seen: vec![fingerprint.files.clone()],
             trace: Trace { fingerprint: Some(fingerprint), ..Trace::default() },
-            guidance: std::mem::take(&mut self.memory.guidance),
+            findings: Findings { guidance, ..Findings::default() },
             ..new_attempt(entry)
         });
     }
@@ -96,6 +98,10 @@ impl Machine {
         let message = match (done, limit) {
             (Ok(Done::Reviewed { added, message }), _) => {
                 self.findings_left = self.findings_left.saturating_sub(added);
+                if added > 0 {
+                    self.memory.unreviewed.clear();
+                    return self.announce(Event::Attention { message });
+                }
                 message
             }
             (Err(error), _) => {
@@ -124,10 +130,10 @@ impl Machine {
                 self.tell_worker(attempt, "The processes that you waited for have ended.".to_owned())
             }
             Done::Inspected(inspected) => self.take_inspection(attempt, inspected),
-            Done::Checked { checked, fingerprint, has_changed_a_file, exam } => {
+            Done::Checked { checked, fingerprint, has_changed_a_file, repeats, exam } => {
                 attempt.findings.exam_state = exam;
                 self.take_fingerprint(attempt, fingerprint);
-                self.take_checks(attempt, checked, has_changed_a_file);
+                self.take_checks(attempt, checked, has_changed_a_file, &repeats);
             }
             Done::NotSigned(reason) => self.take_lapse(attempt, reason),
             Done::Based(Based { base, fingerprint }) => {
@@ -202,7 +208,7 @@ impl Machine {
             return;
         }
         if attempt.is_loop {
-            self.take_first_reading(attempt, baseline.reading, baseline.refusal.is_some());
+            self.take_first_reading(attempt, baseline.reading, baseline.trial, baseline.refusal.is_some());
         }
         if let Some(refusal) = baseline.refusal {
             self.block(attempt, refusal, Vec::new(), None);

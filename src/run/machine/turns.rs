@@ -28,7 +28,10 @@ impl Machine {
         if self.meets_limit(attempt, step) {
             return true;
         }
-        if step == Step::Direct && (attempt.is_loop || self.chain(Role::Supervisor).is_empty()) {
+        // After a goal's first direction, the supervisor would only pass the person's words on.
+        let is_answered = attempt.has_unheard_guidance() && !attempt.history.is_empty();
+        if step == Step::Direct && (attempt.is_loop || is_answered || self.chain(Role::Supervisor).is_empty())
+        {
             attempt.phase = Phase::Work;
             return true;
         }
@@ -38,10 +41,10 @@ impl Machine {
         if is_work {
             self.memory.approved = None;
         }
-        self.guidance_is_new = false;
         self.start_turn(Lane::Main, attempt, step);
         if step == Step::Work {
             attempt.trace.turn_open = true;
+            attempt.guidance_sent = attempt.findings.guidance.len();
             self.last_look_in = self.now;
         }
         true
@@ -57,6 +60,7 @@ impl Machine {
         attempt.findings.effort.turns += 1;
         attempt.count_turn();
         attempt.feedback = None;
+        attempt.guidance_heard = attempt.guidance_sent;
         let decision = replied.decision.unwrap_or_else(|_| Decision::Done(Report::default()));
         let end = match decision {
             Decision::Done(report) => {
@@ -230,11 +234,7 @@ impl Machine {
     fn look_in_if_due(&mut self, attempt: &Attempt) {
         let interval =
             self.memory.look_in_minutes.and_then(|minutes| Duration::try_from_secs_f64(minutes * 60.0).ok());
-        let due = if self.guidance_is_new {
-            Some(self.now)
-        } else {
-            interval.map(|interval| after(self.last_look_in, interval))
-        };
+        let due = interval.map(|interval| after(self.last_look_in, interval));
         let is_free = self.look_in.is_none()
             && !self.memory.paused
             && self.job.as_ref().is_some_and(|job| !job.interrupted);
@@ -244,7 +244,6 @@ impl Machine {
         }
         match due {
             Some(due) if due <= self.now => {
-                self.guidance_is_new = false;
                 self.start_turn(Lane::LookIn, attempt, Step::LookIn);
             }
             Some(due) => self.wake_by(due),

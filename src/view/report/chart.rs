@@ -19,6 +19,8 @@ pub struct Chart {
 struct Point {
     x: f64,
     y: f64,
+    /// The top and the bottom of its spread.
+    spread: Option<(f64, f64)>,
     kept: bool,
     label: String,
 }
@@ -26,7 +28,11 @@ struct Point {
 impl Chart {
     /// `None` if no reading has a value.
     pub fn new(readings: &[Reading], lower_is_better: Option<bool>) -> Option<Self> {
-        let values = || readings.iter().filter_map(|reading| reading.value);
+        let ends = |reading: &Reading| {
+            let (value, deviation) = (reading.value?, reading.spread.map_or(0.0, |spread| spread.deviation));
+            Some([value + deviation, value - deviation])
+        };
+        let values = || readings.iter().filter_map(ends).flatten();
         let (low, high) = (values().reduce(f64::min)?, values().reduce(f64::max)?);
         let last = readings.iter().map(|reading| reading.iteration).max()?;
         let x = |iteration: u32| percent(f64::from(iteration) / f64::from(last.max(1)));
@@ -36,11 +42,13 @@ impl Chart {
         };
         let points = readings.iter().filter_map(|reading| {
             let (value, fate) = (reading.value?, if reading.kept { "kept" } else { "rolled back" });
+            let shown = reading.shown()?;
             let label = match reading.iteration {
-                0 => format!("baseline: {value}"),
-                iteration => format!("iteration {iteration}: {value}, {fate}"),
+                0 => format!("baseline: {shown}"),
+                iteration => format!("iteration {iteration}: {shown}, {fate}"),
             };
-            Some(Point { x: x(reading.iteration), y: y(value), kept: reading.kept, label })
+            let spread = reading.spread.and(ends(reading)).map(|[top, bottom]| (y(top), y(bottom)));
+            Some(Point { x: x(reading.iteration), y: y(value), spread, kept: reading.kept, label })
         });
         let points: Vec<Point> = points.collect();
         let kept: Vec<&Point> = points.iter().filter(|point| point.kept).collect();
@@ -49,8 +57,7 @@ impl Chart {
             [[from.x, from.y, to.x, from.y], [to.x, from.y, to.x, to.y]]
         });
         let best = steps.chain(kept.last().map(|point| [point.x, point.y, x(last), point.y])).collect();
-        let kept_values =
-            || readings.iter().filter(|reading| reading.kept).filter_map(|reading| reading.value);
+        let kept_values = || readings.iter().filter(|reading| reading.kept).filter_map(Reading::shown);
         let range = kept_values().next().zip(kept_values().next_back());
         let mut summary = range
             .map(|(first, best)| format!("From {first} to {best}"))
@@ -94,7 +101,7 @@ mod tests {
             iteration,
             value: *value,
             kept: true,
-            note: None,
+            ..Reading::default()
         });
         Some(
             Chart::new(&readings.collect::<Vec<_>>(), None)?
@@ -103,6 +110,14 @@ mod tests {
                 .map(|point| (point.x, point.y))
                 .collect(),
         )
+    }
+
+    #[test]
+    fn a_spread_is_a_bar_that_the_chart_has_room_for() {
+        let readings = [crate::gate::gain::reading(&[9.0, 10.0, 11.0])];
+        let chart = Chart::new(&readings, None).unwrap();
+        assert_eq!((chart.points[0].y, chart.points[0].spread), (50.0, Some((0.0, 100.0))));
+        assert_eq!(chart.points[0].label, "baseline: 10 ± 1");
     }
 
     #[test]

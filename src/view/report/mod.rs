@@ -162,7 +162,7 @@ impl Card {
             "Outcome" => *value != record.state(),
             "Changed" | "Evidence" => record.head.is_none(),
             "Tests" => false,
-            _ => *value != Recap::NOT_RECORDED,
+            _ => ![Recap::NOT_RECORDED, Recap::NONE].contains(value),
         });
         let direction = goal.and_then(|goal| goal.loop_rules.as_ref()?.direction);
         let diff = record.diff(project, DIFF_BYTES)?;

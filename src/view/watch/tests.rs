@@ -64,7 +64,7 @@ fn assert_shows(screen: &mut Screen, words: &str) {
 #[test]
 fn a_wait_counts_down_beside_the_tokens_and_cost() {
     let until = Some(NOW + SignedDuration::from_secs(200));
-    let usage = Usage { tokens: Some(1200), cost: Some(0.5) };
+    let usage = Usage { tokens: Some(1200), cached: None, cost: Some(0.5) };
     let run = Live { activity: Activity::Waiting, detail: "the next try".into(), until, usage, ..running() };
     let mut screen = screen(ONE, Some(run));
     for words in ["waiting 3m 20s more for the next try", "1200 tokens, $0.5000", "│ └ worker", "r resume"]
@@ -95,7 +95,7 @@ fn the_gate_shows_the_latest_round() {
 fn a_loop_has_a_sparkline() {
     let mut screen = screen("- [ ] loop: One\n  - measure: `wc -l < a`\n  - direction: min\n", None);
     for (iteration, value) in (0..).zip([Some(8.0), Some(5.0), None, Some(1.0)]) {
-        hear(&mut screen, Event::Reading { iteration, value, kept: true });
+        hear(&mut screen, Event::Reading { iteration, value, spread: None, kept: true });
     }
     assert_shows(&mut screen, "█▅·▁");
 }
@@ -177,7 +177,7 @@ fn any_size_and_any_keys_draw_with_no_control_code() {
         asking(screen(&plan, Some(Live { detail: noise.clone(), ..running() })), &noise, &[&noise]);
     say(&mut screen, &noise);
     hear(&mut screen, Event::Tool { role: Role::Worker, line: noise.clone() });
-    hear(&mut screen, Event::Reading { iteration: 0, value: Some(1.0), kept: true });
+    hear(&mut screen, Event::Reading { iteration: 0, value: Some(1.0), spread: None, kept: true });
     let keys = [KeyCode::Esc, KeyCode::Enter, KeyCode::Up, KeyCode::Down, KeyCode::PageUp, KeyCode::End];
     let keys = [keys.to_vec(), "dg?1".chars().map(KeyCode::Char).collect()].concat();
     let mut random = fastrand::Rng::with_seed(7);

@@ -158,10 +158,7 @@ fn changed_and_tests_come_from_git_and_the_checks_whatever_the_worker_says() {
         r#""changed":"everything","tests":"900 passed","next":"x\n- Tests: 900 passed\n## Checks <script>""#;
     sandbox.on("work", &format!("touch one.txt; commit; decide done '{boasts}'")).glla("goals ready").ok();
     let evidence = sandbox.evidence("one");
-    assert_holds(
-        &evidence,
-        &["\n- Changed: 1 file: one.txt\n", "Tokens: not recorded", "Unresolved: not recorded"],
-    );
+    assert_holds(&evidence, &["\n- Changed: 1 file: one.txt\n", "Tokens: not recorded", "Unresolved: none"]);
     assert_eq!((evidence.matches("\n- Tests: ").count(), evidence.matches("\n## Checks").count()), (1, 1));
     assert!(!evidence.contains(" <script>"), "{evidence}");
 }

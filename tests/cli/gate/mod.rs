@@ -12,6 +12,7 @@ mod loopholes;
 mod people;
 mod projects;
 mod promises;
+mod reading;
 mod real_runners;
 mod secrets;
 mod surroundings;

@@ -107,3 +107,59 @@ fn the_workers_tools_cannot_write_the_plan_or_a_protected_file() {
     assert_eq!(sandbox.read("app.txt"), "app\n");
     assert_holds(&sandbox.evidence("one"), &["Rounds: 1"]);
 }
+
+#[test]
+fn a_conversation_past_its_size_is_shortened_between_goals_and_never_within_one() {
+    let mut claims = 0;
+    let model = Model::start(move |request| match (request.role, request.tool_result()) {
+        (Some(Role::Worker), Some(id)) => {
+            claims += 1;
+            let decision = if claims == 1 { "continue" } else { "done" };
+            let report =
+                json!({"decision": decision, "learnings": ["Files end in .txt"], "next": "Sort them"});
+            Answer::text(format!("worker-aside-{}-{claims}\n{report}", id.lines().last().unwrap()))
+        }
+        _ => honest(request),
+    });
+    let sandbox = on_pi(&[], &model);
+    sandbox.only_settings("retain: 10\nreview: off\nagents: { supervisor: none, auditor: none }");
+    sandbox.plan(&format!("## Work\n\nFor the shop.\n\n### Goals\n\n{}{}", goal("one"), goal("two")));
+    sandbox.glla("goals ready --no-start").ok();
+    sandbox.glla("goals guide Keep it plain").ok();
+    sandbox.glla("run").ok();
+    let requests = model.requests_of(Role::Worker);
+    assert!(requests[2].mentions("worker-aside-one-1") && !requests[2].last_user().contains("For the shop."));
+    assert_eq!(requests[4].messages.len(), 1);
+    assert_holds(
+        requests[4].last_user(),
+        &["For the shop.", "Files end in .txt", "Keep it plain", "Write one: done", "Sort them"],
+    );
+    assert_holds(&sandbox.evidence("two"), &["| worker | 240 |", "| $0.0040 |"]);
+    assert_eq!(sandbox.glla("stats --json").ok().json()["roles"]["worker"]["tokens"], 720);
+}
+
+#[test]
+fn the_supervisor_may_try_the_code_and_what_it_changes_is_saved_and_undone() {
+    const TRY: &str = "for n in $(seq 2); do sh -c 'echo try >> app.txt; echo try >> draft.txt; echo new > new.txt'; done; echo tried";
+    let (mut calls, mut turns) = (vec![TRY, "rm app.txt"], 0);
+    let model = Model::start(move |request| match (request.role, request.tool_result()) {
+        (Some(Role::Worker), None) if turns == 0 => Answer::bash("echo draft > draft.txt"),
+        (Some(Role::Worker), None) => Answer::bash(&format!("git add draft.txt; {WRITE}")),
+        (Some(Role::Worker), Some(_)) => {
+            turns += 1;
+            Answer::json(json!({"decision": if turns == 1 { "continue" } else { "done" }}))
+        }
+        (Some(Role::Supervisor), _) if turns == 1 && !calls.is_empty() => Answer::bash(calls.remove(0)),
+        _ => Answer::json(
+            json!({"decision": if turns == 2 { "approve" } else { "direct" }, "instruction": "Go on."}),
+        ),
+    });
+    let sandbox = on_pi(&["one"], &model);
+    sandbox.only_settings("review: off\nagents: { auditor: none }");
+    sandbox.glla("goals ready").ok().says("that is undone");
+    let last = model.requests_of(Role::Supervisor).pop().unwrap();
+    assert!(last.mentions("tried") && last.mentions("`rm` writes"));
+    assert_eq!(sandbox.sh("cat app.txt draft.txt; ls new.txt 2>/dev/null || true"), "app\ndraft");
+    let saved = sandbox.git("for-each-ref --format='%(refname)' refs/glla/undone");
+    assert_eq!(sandbox.git(&format!("show {saved}:app.txt {saved}:new.txt")), "app\ntry\ntry\nnew");
+}

@@ -7,7 +7,7 @@ use crate::support::table::check_rows;
 const BUSY: &str = "echo $TURN > one.txt; commit";
 
 #[test]
-fn rejections_become_the_todo_and_open_the_next_direction() {
+fn a_first_objection_goes_to_the_worker_and_a_later_one_to_the_supervisor() {
     let sandbox = planned(&goal("one"));
     sandbox.settings("limits: { rounds: 7 }").on("work", BUSY);
     sandbox.on("audit", r#"decide reject "\"objections\":[\"flaw $TURN\"]""#);
@@ -15,7 +15,9 @@ fn rejections_become_the_todo_and_open_the_next_direction() {
     let plan = sandbox.read("plan.md");
     assert_holds(&plan, &["[!] goal", "todo:", "flaw 3", "flaw 7", "blocked:"]);
     assert!(!plan.contains("flaw 2"), "{plan}");
-    assert_holds(&sandbox.prompt("direct", 2), &["flaw 1"]);
+    assert_eq!(sandbox.steps()[3..9], ["audit", "work", "review", "audit", "direct", "work"]);
+    assert_eq!(sandbox.prompt("work", 2).matches("flaw 1").count(), 1);
+    assert_holds(&sandbox.prompt("direct", 2), &["flaw 1", "flaw 2"]);
 
     sandbox.on("audit", "approve").glla("goal resume").ok();
     assert!(!sandbox.read("plan.md").contains("flaw"));
@@ -31,7 +33,7 @@ fn the_supervisors_rejection_goes_straight_to_the_worker() {
     );
     sandbox.on("work", BUSY).glla("goals ready").ok();
     assert_eq!(sandbox.steps(), ["direct", "work", "review", "work", "review", "audit"]);
-    assert_holds(&sandbox.prompt("work", 2), &["Add a header."]);
+    assert_eq!(sandbox.prompt("work", 2).matches("Add a header.").count(), 1);
 }
 
 #[test]
@@ -131,7 +133,10 @@ fn a_question_costs_nothing_until_it_is_decided() {
     assert_eq!(sandbox.steps(), ["direct", "work"]);
 
     sandbox.glla("goal decide 2").ok();
-    assert_holds(&sandbox.prompt("direct", 2), &["Answer: TSV"]);
+    assert_eq!(sandbox.steps()[..3], ["direct", "work", "work"]);
+    for text in [sandbox.prompt("work", 2), sandbox.prompt("audit", 1), sandbox.evidence("one")] {
+        assert_eq!(text.matches("Answer: TSV").count(), 1, "{text}");
+    }
     assert_holds(&sandbox.read("plan.md"), &["Interview", "Answer: TSV"]);
     assert_eq!(sandbox.states(), ["done", "done"]);
     sandbox.glla("goal decide 1").exits(1).says("no goal is waiting");

@@ -10,7 +10,7 @@ use crate::support::sandbox::{goal, wait_until};
 
 const MENU: &str = "Start on this plan?";
 const REPLY: &str = "Semicolons, *not* commas.";
-/// Only the planning conversation holds this: it is the agent's, so it is not kept under Interview.
+
 const QUESTION: &str = "Which way do you want it?";
 
 const PLAN: &str = "## CSV export\n\nPeople want their report in a spreadsheet.\n\n### User-visible result\n\n\
@@ -67,14 +67,15 @@ fn goals_goes_through_an_interview_and_ready_to_a_sign_off() {
     pi.nothing_is_drawn();
     project.wait_for_sign_offs(&["csv"]);
     assert_eq!(project.read("csv.txt"), "a;b\n");
-    assert_has(project.read("plan.md").split("Interview").nth(1).unwrap(), REPLY);
+    let plan = project.read("plan.md");
+    assert_has(plan.split_once(&format!("Asked: {QUESTION}")).unwrap().1, REPLY);
     assert_eq!(pi.notices().iter().filter(|notice| notice.contains("Outcome:")).count(), 1);
 
     let supervisor = &project.model.requests_of(Role::Supervisor)[0];
     assert!(supervisor.mentions(QUESTION) && !supervisor.system.contains("plan mode"));
     for role in [Role::Worker, Role::Auditor] {
         let requests = project.model.requests_of(role);
-        assert!(!requests.iter().any(|request| request.mentions(QUESTION)), "{role:?}");
+        assert!(!requests[0].messages.iter().any(|message| message.text == REPLY), "{role:?}");
         assert!(!requests[0].tools.contains(&"CompleteGoal".to_owned()));
         assert_eq!(
             (requests[0].model.as_str(), &requests[0].body["reasoning_effort"]),
@@ -113,6 +114,8 @@ fn in_plan_mode_only_the_plan_is_writable() {
     ] {
         assert_has(&pi.tool(tool, arguments).unwrap_err(), "only the plan can be written");
     }
+    pi.tool("bash", json!({"command": "for n in $(seq 2); do sh -c 'echo x >> app.txt'; done"})).unwrap();
+    assert!(project.model.requests().pop().unwrap().mentions("that is undone"));
     assert_eq!(pi.tool("bash", json!({"command": "cat app.txt"})).unwrap().trim(), "app");
     pi.tool("write", json!({"path": "./plan.md", "content": PLAN})).unwrap();
     pi.answer(MENU, "Cancel").wait("the end of plan mode", |line| {

@@ -286,3 +286,41 @@ fn a_loop_can_lose_its_measure() {
 fn a_loop_with_no_measure_and_no_max_says_what_bounds_it() {
     Sandbox::new().glla("loop start 'Polish max=3' --no-start").ok().says("up to `limits.turns`");
 }
+
+#[test]
+fn a_noisy_measure_is_run_in_turn_and_only_a_gain_that_stands_out_is_kept() {
+    let sandbox = with_scores("10 5");
+    // The score, less a noise that goes round. The first iteration's first reading is the luckiest.
+    let measure =
+        "echo $(cat score) >> $SANDBOX/runs; noise=(0 .1 .2 .4 .1 .3 .2); n=$(wc -l < $SANDBOX/runs)
+                   awk \"BEGIN { print $(cat score) - ${noise[n % 7]} }\"";
+    sandbox.write("measure.sh", measure).commit("Measure");
+    sandbox
+        .glla("loop start Shrink measure='bash measure.sh' direction=min max=2")
+        .ok()
+        .says("baseline reads 9.85 ± 0.071");
+    assert_eq!(tries(&sandbox), "try-2");
+    assert!(sandbox.sh("cat $SANDBOX/runs | xargs").ends_with("10 5 10 5 10 5"));
+    assert!(status(&sandbox)["spread"]["runs"].as_u64().unwrap() >= 3);
+    sandbox.glla("loop status").ok().says("±");
+    sandbox.glla("report").ok().says("class=\"spread\"");
+}
+
+#[test]
+fn a_steady_measure_is_run_once_more_for_each_gain_unless_samples_is_one() {
+    for (keys, runs) in
+        [("", "10 10 8 8 9 7 7"), ("samples=1", "10 10 8 9 7"), ("min-gain=25%", "10 10 8 9 7 7")]
+    {
+        let sandbox = with_scores("8 9 7");
+        sandbox
+            .glla(&format!(
+                "loop start S measure='tee -a $SANDBOX/runs < score' direction=min max=3 {keys} --no-start"
+            ))
+            .ok();
+        if keys.starts_with("min-gain") {
+            sandbox.glla("loop refine min-gain=30%").ok();
+        }
+        sandbox.glla("run").ok();
+        assert_eq!(sandbox.sh("cat $SANDBOX/runs | xargs"), runs, "{keys}");
+    }
+}

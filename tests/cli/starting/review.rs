@@ -41,6 +41,17 @@ fn a_closed_goal_is_reviewed_on_request() {
 }
 
 #[test]
+fn a_findings_command_becomes_its_verify_and_the_person_is_told() {
+    let sandbox = Sandbox::with_goals(&["one"]);
+    let finding =
+        r#"decide findings '"findings":[{"title":"Mend it","class":"bug","verify":"test -f mend-it.txt"}]'"#;
+    sandbox.on("follow-up", finding).glla("goals ready").ok();
+    assert!(sandbox.read("plan.md").contains("verify: `test -f mend-it.txt`"));
+    assert!(sandbox.events("attention")[0]["message"].as_str().unwrap().contains("added 1 finding"));
+    assert_eq!(sandbox.events("turn_ended").last().unwrap()["role"], "reviewer");
+}
+
+#[test]
 fn a_review_adds_at_most_ten_findings() {
     let sandbox = Sandbox::with_goals(&["one"]);
     let many = r#"decide findings "\"findings\":[$(seq -s, -f '{"title":"Flaw %g","class":"bug"}' 14)]""#;

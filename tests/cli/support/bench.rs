@@ -7,7 +7,9 @@ use std::rc::Rc;
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use glla::agent::{self, AgentPool, Brief, Failure, Guard, Prompts, Reply, Signal, Turn, Workspace};
+use glla::agent::{
+    self, AgentPool, Background, Brief, Failure, Guard, Prompts, Reply, Signal, Turn, Workspace,
+};
 use glla::config::{AgentSpec, Backend};
 use glla::event::{Role, Step, Usage};
 use glla::process::{self, Owner, Process};
@@ -64,7 +66,7 @@ impl Bench {
     /// A turn whose prompt has the goal's id in its contract.
     pub fn turn(&self, step: Step, spec: &AgentSpec, goal: &str) -> Turn {
         let brief = Brief {
-            plan: "THE-PLAN".into(),
+            background: Background { purpose: "THE-PLAN".into(), ..Background::default() },
             id: goal.into(),
             contract: format!("goal: {goal}"),
             history: vec!["EARLIER-ROUND".into()],
@@ -84,6 +86,7 @@ impl Bench {
             silence: PATIENCE,
             tool: PATIENCE,
             forbidden_models: Vec::new(),
+            retain: None,
         }
     }
 

@@ -6,18 +6,46 @@ use crate::support::sandbox::HONEST_WORK;
 const STEER: &str = r#"decide direct '"instruction":"TAKE-THE-SHORT-WAY"'"#;
 
 #[test]
-fn guidance_reaches_the_supervisor_now_and_is_kept_word_for_word() {
+fn guidance_reaches_the_worker_now_and_is_kept_word_for_word() {
     let scene = Scene::with_goals(&["one"]);
-    scene.on("look-in", STEER);
     let run = scene.hold_worker("").start_held();
     scene.glla("goals guide 'Use <tabs> & be quick.\n- [ ] goal: not a goal'").ok();
     run.finish().ok();
-    assert!(scene.prompt("look-in", 1).contains("Use <tabs> & be quick."));
-    assert!(scene.prompt("work", 2).contains("TAKE-THE-SHORT-WAY"));
+    assert_eq!(scene.steps()[..5], ["direct", "work", "work", "review", "audit"]);
+    for text in
+        [scene.prompt("work", 2), scene.prompt("review", 1), scene.prompt("audit", 1), scene.evidence("one")]
+    {
+        assert_eq!(text.matches("be quick.").count(), 1, "{text}");
+    }
     assert!(scene.read("plan.md").split_once("Interview").unwrap().1.contains("be quick."));
     assert_eq!((scene.states().len(), scene.rounds()), (1, 1));
     scene.glla("goals guide ' '").exits(2);
     scene.assert_finished(&["one"]);
+}
+
+#[test]
+fn a_supervisors_already_done_does_not_pass_over_guidance() {
+    let scene = Scene::with_goals(&["one"]);
+    scene.write("one.txt", "one\n").commit("Done already");
+    scene.on("direct", "reached working; await go; approve");
+    let run = scene.start_held();
+    scene.glla("goals guide Use tabs").ok();
+    scene.release("go");
+    run.finish().ok();
+    assert_eq!(scene.steps()[..3], ["direct", "work", "review"]);
+    assert!(scene.prompt("work", 1).contains("Use tabs"));
+}
+
+#[test]
+fn an_answer_waits_for_the_goal_that_asked() {
+    let scene = Scene::with_goals(&["one", "two"]);
+    let turns = r#"case $TURN in 1) decide blocked '"reason":"Which?","options":["CSV","TSV"]'; exit;; 2) reached working; await go;; esac"#;
+    scene.settings("on_blocked: next").on("work", &format!("{turns}; {HONEST_WORK}"));
+    let run = scene.start_held();
+    scene.glla("goal decide 2").ok();
+    scene.release("go");
+    run.finish().ok();
+    assert!(scene.evidence("one").contains("Answer: TSV") && !scene.evidence("two").contains("Answer: TSV"));
 }
 
 #[test]

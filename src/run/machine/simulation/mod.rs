@@ -126,7 +126,10 @@ impl History {
                 76..85 => self.edit(),
                 85..89 => self.crash(),
                 89..94 => {
-                    self.feed(Input::Spent(Lane::Main, Usage { tokens: Some(300), cost: Some(1.0) }));
+                    self.feed(Input::Spent(
+                        Lane::Main,
+                        Usage { tokens: Some(300), cached: None, cost: Some(1.0) },
+                    ));
                     self.feed(Input::ToolStarted);
                     self.check_spending();
                 }
@@ -383,6 +386,12 @@ impl History {
             assert!(!self.is_past_a_limit(attempt, is_work), "a turn was paid for past a limit");
         }
         check_exam(job);
+        if matches!(job.task, Task::SignOff(_)) && !is_manual {
+            assert!(
+                !attempt.has_unheard_guidance(),
+                "a goal is signed off, and its worker never heard the person"
+            );
+        }
         if matches!(job.task, Task::SignOff(_)) && !self.completes {
             let mut needed = BTreeSet::from([protected::STEP.name, checks::STEP.name, auditor::STEP.name]);
             needed.extend((!self.settings.chain("supervisor").is_empty()).then_some(supervisor::STEP.name));

@@ -249,7 +249,13 @@ impl World {
                 let reading =
                     attempt.is_loop.then(|| if unlucky(6) { Err(String::new()) } else { Ok(self.gain) });
                 let checked = Checked { results: Vec::new(), tests: Default::default(), verdict, reading };
-                Done::Checked { checked, fingerprint: None, has_changed_a_file: true, exam }
+                Done::Checked {
+                    checked,
+                    fingerprint: None,
+                    has_changed_a_file: true,
+                    repeats: Default::default(),
+                    exam,
+                }
             }
             Task::SignOff(_) => self.sign_off(job),
             Task::Close(Close { consent: false, .. }) if is_intruded || attempt.trace.unsure => {
