@@ -96,12 +96,14 @@ pub fn resolve(import: &mut Import) {
             let key = key(&name);
             let parent = || find(key.split_once('.').filter(|(number, _)| is_id(number))?.0);
             match find(&key).or_else(parent) {
-                Some(place) if place == at || import.items[at].after.contains(&place) => {}
+                Some(place) if place == at => {}
                 Some(place) => import.items[at].after.push(place),
                 None if is_field => warn(import, at, &name, "is none of the items"),
                 None => {}
             }
         }
+        import.items[at].after.sort_unstable();
+        import.items[at].after.dedup();
     }
     break_circles(import);
 }

@@ -51,6 +51,11 @@ pub fn text(name: &str, text: &str) -> Result<Import> {
     import.checked(name, TEXT_HINT)
 }
 
+/// Whether a text is a plan in glla's own form. A checklist with the odd `Goal:` line is not.
+pub fn is_plan(text: &str) -> bool {
+    pi_goals::is_plan(&row::rows(text, crate::plan::body_start(text)))
+}
+
 /// Reads a `.pi-glla/` folder, given its files by their paths within it.
 pub fn folder(files: &[(String, String)]) -> Result<Import> {
     glla_folder::read(files)?

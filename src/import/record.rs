@@ -172,10 +172,11 @@ pub fn names_status(written: &str) -> bool {
 fn fields(entries: &[(String, Node)]) -> Vec<Field<'_>> {
     let mut all = Vec::new();
     for (written, value) in entries {
-        match value {
-            // Jira keeps all but the id there.
-            Node::Map(inner) if written == "fields" => all.extend(fields(inner)),
-            _ => all.push(Field { key: key(written), written, value }),
+        // Jira keeps all but the id there.
+        if let (Node::Map(inner), "fields") = (value, written.as_str()) {
+            all.extend(fields(inner));
+        } else {
+            all.push(Field { key: key(written), written, value });
         }
     }
     all
@@ -188,9 +189,10 @@ fn add_task(goal: &mut NewGoal, task: &Record) {
     }
     let mut details = NewGoal::default();
     task.read_story(&mut details);
+    let (id, name) = (task.id(), one_line(&text, 60));
     let details =
-        details.context.into_iter().chain(details.done_when).filter(|line| Some(line) != task.id().as_ref());
-    goal.context.extend(details.map(|line| format!("{text}: {line}")));
+        details.context.into_iter().chain(details.done_when).filter(|line| Some(line) != id.as_ref());
+    goal.context.extend(details.map(|line| format!("{name}: {line}")));
     goal.tasks.push(Task { text, done: task.status() == Some(Status::Done) });
 }
 

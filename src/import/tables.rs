@@ -10,6 +10,7 @@ use super::record::{Record, names_status};
 use super::row::{Row, outside};
 use super::status::Status;
 use crate::error::Result;
+use crate::text::one_line;
 use crate::yaml::Node;
 
 pub struct Table {
@@ -97,8 +98,8 @@ impl Table {
 
 fn records(header: &Row, body: &[Row]) -> Vec<(usize, Node)> {
     const MOST_COLUMNS: usize = 64;
-    let mut names = cells(header.text);
-    names.truncate(MOST_COLUMNS);
+    let mut names: Vec<String> =
+        cells(header.text).iter().take(MOST_COLUMNS).map(|name| one_line(name, 60)).collect();
     let grid: Vec<Vec<String>> = body.iter().map(|row| cells(row.text)).collect();
     let column = |at: usize| grid.iter().filter_map(move |cells| cells.get(at));
     let as_map = |names: &[String], cells: &[String]| {
