@@ -18,6 +18,8 @@ pub mod history;
 pub mod id;
 pub mod import;
 pub mod logging;
+pub mod lsp;
+pub mod mcp;
 pub mod pi;
 pub mod plan;
 pub mod process;

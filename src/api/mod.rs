@@ -5,6 +5,8 @@
 
 mod commands;
 mod goal_record;
+mod outside_agent;
+mod plan_buffer;
 mod session;
 mod status;
 mod survey;
@@ -12,6 +14,8 @@ mod verify;
 
 pub use commands::{try_measure, try_terms};
 pub use goal_record::GoalRecord;
+pub use outside_agent::{claim, pass_on_guidance, propose_goal};
+pub use plan_buffer::PlanBuffer;
 pub use session::{Session, block_on, live, presence};
 pub use status::{GoalStatus, Question, RunState, Status};
 pub use survey::Survey;

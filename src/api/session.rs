@@ -1,5 +1,6 @@
 //! A command's way to the coordinator: over the socket if one is running, and in this process if not.
 
+use std::convert::Infallible;
 use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -7,6 +8,7 @@ use std::{env, thread};
 
 use tokio::sync::oneshot;
 use tokio::task::LocalSet;
+use tokio_util::sync::CancellationToken;
 
 use crate::agent::AgentPool;
 use crate::config::Settings;
@@ -67,6 +69,11 @@ impl Session {
     }
 
     pub fn ask(&self, request: Request) -> Result<Answer> {
+        self.ask_until(request, &CancellationToken::new())
+    }
+
+    /// `cancel` stops a coordinator that runs in this process, as `glla stop` would.
+    pub fn ask_until(&self, request: Request, cancel: &CancellationToken) -> Result<Answer> {
         self.refuse_agents()?;
         let scoped = || Scoped { scope: self.project.scope(), request: request.clone() };
         self.with_patience(|| {
@@ -77,7 +84,14 @@ impl Session {
             };
             let (reply, mut answer) = oneshot::channel();
             let first = Some(Incoming { request: scoped(), reply });
-            let ending = block_on(drive(self.project.clone(), Stay::Requests, first, self.listener.clone()));
+            let ending = block_on(async {
+    // The coordinator is polled first, so that it listens by the time that it is to stop.
+    tokio::select! {
+        biased;
+        ending = drive(self.project.clone(), Stay::Requests, first, self.listener.clone()) => ending,
+        never = self.stop_on(cancel) => match never {},
+    }
+});
             match answer.try_recv() {
                 Ok(answer) => answer.map(Some),
                 Err(_) => {
@@ -141,6 +155,15 @@ impl Session {
                 .hint("only a person changes what is promised; say in your reply what you need"));
         }
         Ok(())
+    }
+
+    async fn stop_on(&self, cancel: &CancellationToken) -> Infallible {
+        cancel.cancelled().await;
+        let stop = Scoped { scope: self.project.scope(), request: Request::Stop };
+        if let Some(client) = Client::connect(&self.project.worktree_key()) {
+            thread::spawn(move || client.request::<Answer>(&stop));
+        }
+        std::future::pending().await
     }
 
     fn with_patience<T>(&self, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {

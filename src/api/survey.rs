@@ -19,7 +19,12 @@ pub struct Survey {
 
 impl Survey {
     pub fn of(project: &Project) -> Result<Self> {
-        let mut survey = Self::of_text(&project.plan_path, project.read_plan()?);
+        Self::with_text(project, project.read_plan()?)
+    }
+
+    /// As if the plan held this text.
+    pub fn with_text(project: &Project, text: String) -> Result<Self> {
+        let mut survey = Self::of_text(&project.plan_path, text);
         survey.problems.extend(pitfalls(&project.repo, &survey.plan)?);
         survey.ledger = Ledger::load(project)?;
         if let Some(ledger) = &mut survey.ledger {

@@ -4,7 +4,7 @@ use super::run::Start;
 use super::{Context, output};
 use crate::api::Request;
 use crate::api::Survey;
-use crate::draft::is_unwritten;
+use crate::draft::{is_unwritten, without_template};
 use crate::error::Result;
 use crate::id::GoalId;
 use crate::import::Ids;
@@ -45,11 +45,6 @@ pub fn confirm(context: &Context, edits: Vec<Edit>) -> Result<()> {
         plan_file::edit(&project.plan_file(), &project.state_dir, without_template)?;
     }
     context.ask(Request::Amend { edits }).map(drop)
-}
-
-/// An untouched template gives way to the first goal. Its front matter, with the checks that `init` chose, stays.
-fn without_template(text: &str) -> String {
-    if is_unwritten(text) { [&text[..plan::body_start(text)], plan::BLANK].concat() } else { text.to_owned() }
 }
 
 /// The same, after the refusals that cost nothing: the caller, the plan, the settings and the agents.

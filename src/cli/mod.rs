@@ -135,6 +135,16 @@ enum Command {
     /// Install or remove the extension for pi
     #[command(subcommand, after_help = "Examples:\n  glla pi install\n  glla pi uninstall")]
     Pi(pi::Command),
+    /// Give the agent that you already use the gate as tools, over MCP on stdio
+    #[command(after_help = "Examples:\n  glla mcp\n  glla mcp --plan docs/export.md")]
+    Mcp,
+    /// Check and complete plans in your editor, as a language server on stdio
+    #[command(after_help = "Examples:\n  glla lsp")]
+    Lsp {
+        /// Some editors pass this; there is no other transport
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Show each agent's model, state and last activity, or a transcript
     Agents(agents::Args),
     /// Show every setting with its value and source, or change one
@@ -197,6 +207,8 @@ fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Report(args) => report::run(context, &args),
         Command::Demo(args) => demo::run(context, &args),
         Command::Pi(command) => pi::run(context, command),
+        Command::Mcp => crate::mcp::serve(context.plan.as_deref()),
+        Command::Lsp { .. } => crate::lsp::serve(),
         Command::Agents(args) => agents::run(context, &args),
         Command::Config(args) => config::run(context, &args),
         Command::Bug(args) => bug::run(context, &args),

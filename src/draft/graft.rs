@@ -14,6 +14,11 @@ pub fn is_unwritten(text: &str) -> bool {
     body(text).trim().is_empty() || is_template(text)
 }
 
+/// An untouched template gives way to the first goal. Its front matter, with the checks that `init` chose, stays.
+pub fn without_template(text: &str) -> String {
+    if is_unwritten(text) { [&text[..plan::body_start(text)], plan::BLANK].concat() } else { text.to_owned() }
+}
+
 /// Whether the text below the front matter is still what `glla init` wrote.
 pub fn is_template(text: &str) -> bool {
     body(text).split_whitespace().eq(body(&plan::template(&[], None)).split_whitespace())

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use graft::{is_unwritten, new_goals};
+pub use graft::{is_unwritten, new_goals, without_template};
 pub use kept::{Kept, plan_text};
 
 use crate::agent::DraftBrief;

@@ -63,6 +63,10 @@ pub(super) struct FrontMatter<'a> {
     pub end: usize,
 }
 
+pub(super) fn key_names() -> impl Iterator<Item = &'static str> {
+    KEYS.into_iter().map(|(name, _)| name)
+}
+
 /// Where the Markdown starts, after any front matter.
 pub fn body_start(text: &str) -> usize {
     front_matter(text).map_or(0, |front| front.end)

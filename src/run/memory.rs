@@ -28,6 +28,8 @@ pub struct Memory {
     /// The live goal's.
     pub attempt: Option<Attempt>,
     pub blocks: BTreeMap<GoalId, Block>,
+    /// What the claims of an agent that is not the run's own have found and spent.
+    pub claims: BTreeMap<GoalId, Attempt>,
     pub outages: BTreeMap<Role, Outage>,
     /// A review that passed, and waits for `goals complete`.
     pub approved: Option<Attempt>,
@@ -154,6 +156,7 @@ impl Default for Memory {
             schema: SCHEMA,
             attempt: None,
             blocks: BTreeMap::new(),
+            claims: BTreeMap::new(),
             outages: BTreeMap::new(),
             approved: None,
             ticks_before: None,

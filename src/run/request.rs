@@ -38,6 +38,10 @@ pub enum Request {
     Verify {
         id: GoalId,
     },
+    /// `Verify` for an agent that is not the run's own, within the goal's limits.
+    Claim {
+        id: GoalId,
+    },
     /// Blocks a goal by hand.
     Hold {
         id: GoalId,

@@ -5,6 +5,7 @@
 mod dialect;
 mod goals;
 mod growth;
+mod keystroke;
 mod large;
 mod measure;
 #[allow(dead_code)]
@@ -21,10 +22,11 @@ mod scene;
 mod status;
 mod tokens;
 
-const BENCHMARKS: [(&str, fn()); 10] = [
+const BENCHMARKS: [(&str, fn()); 11] = [
     ("goals", goals::against_floor),
     ("status", status::against_git),
     ("history", status::with_long_history),
+    ("keystroke", keystroke::in_a_long_plan),
     ("files", large::gate),
     ("idle", resting::idle_and_save),
     ("flood", resting::flood),

@@ -14,7 +14,7 @@ use crate::text;
 
 const MOST: usize = 100;
 /// They have no use inside pi.
-const NOT_OFFERED: [&str; 4] = ["help", "watch", "demo", "completions"];
+const NOT_OFFERED: [&str; 6] = ["help", "watch", "demo", "completions", "lsp", "mcp"];
 
 /// As pi takes it: `value` replaces all that was typed after the command.
 #[derive(Serialize)]

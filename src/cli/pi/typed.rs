@@ -46,6 +46,10 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         None if slash.arguments().is_empty() => execute(&["config"]),
         // The widget is the live view here.
         None if slash.is(&["watch"]) => execute(&["status"]),
+        None if slash.is(&["lsp"]) || slash.is(&["mcp"]) => {
+            Err(Error::usage("that is a server, which an editor or another agent starts")
+                .hint("see its `--help`"))
+        }
         None if slash.is(&["demo"]) => {
             Err(Error::usage("the demo needs a terminal of its own").hint("run it outside pi"))
         }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::gate::steps::promise;
 use crate::plan::Kind;
 use crate::run::job::{Lane, Task};
-use crate::run::memory::{Attempt, Counters, Phase};
+use crate::run::memory::{Attempt, Phase};
 use crate::run::request::Answer;
 
 use crate::id::{ContractHash, GoalId};
@@ -20,6 +20,7 @@ use crate::text;
 pub struct ManualReview {
     pub ticket: Option<Ticket>,
     pub attempt: Option<Attempt>,
+    pub is_outside_claim: bool,
     id: GoalId,
     signs_off: bool,
     answer: Option<Result<Answer>>,
@@ -39,8 +40,14 @@ impl Machine {
         }
         // A person who asks now is not kept waiting by an earlier outage.
         self.memory.outages.values_mut().for_each(|outage| outage.until = None);
-        self.manual_review =
-            Some(ManualReview { ticket, attempt: None, id: entry.goal.id.clone(), signs_off, answer: None });
+        self.manual_review = Some(ManualReview {
+            ticket,
+            attempt: None,
+            is_outside_claim: false,
+            id: entry.goal.id.clone(),
+            signs_off,
+            answer: None,
+        });
         true
     }
 
@@ -54,6 +61,7 @@ impl Machine {
         self.manual_review = Some(ManualReview {
             ticket,
             attempt: Some(approved),
+            is_outside_claim: false,
             id: id.clone(),
             signs_off: true,
             answer: None,
@@ -92,17 +100,15 @@ impl Machine {
             attempt.trace.fingerprint = Some(fingerprint);
             attempt.clone()
         });
+        let earlier = if review.is_outside_claim { self.memory.claims.get(&review.id) } else { None };
+        let counters = earlier.map(|earlier| earlier.counters.clone()).unwrap_or_default();
         let known = live
+            .or(earlier.filter(|earlier| earlier.base == base).cloned())
             .filter(|attempt| attempt.contract == entry.goal.contract.hash)
             .unwrap_or_else(|| new_attempt(entry));
         // With no fingerprint, whatever changes the worktree meanwhile fails a step, and blocks nothing.
-        let mut attempt = Attempt {
-            base,
-            no_verdicts: Vec::new(),
-            phase: Phase::Baseline,
-            counters: Counters::default(),
-            ..known
-        };
+        let mut attempt =
+            Attempt { base, no_verdicts: Vec::new(), phase: Phase::Baseline, counters, ..known };
         attempt.trace.fingerprint = None;
         if attempt.findings.baseline.is_some() {
             self.claim(&mut attempt);
@@ -135,7 +141,7 @@ impl Machine {
         }
     }
 
-    fn close_manual_review(&mut self, answer: Result<Answer>) -> bool {
+    fn close_manual_review(&mut self, mut answer: Result<Answer>) -> bool {
         let Some(review) = self.manual_review.take() else { return false };
         let board = self.board();
         let entry = board.as_ref().and_then(|board| board.entry(&review.id));
@@ -144,6 +150,9 @@ impl Machine {
         {
             self.actions.push(Action::Edit(open_marks(entry, self.memory.blocks.get(&review.id))));
             self.notice(&review.id, "its tick did not pass the gate, and was taken out".to_owned());
+        }
+        if review.is_outside_claim {
+            answer = self.end_outside_claim(&review.id, review.attempt.as_ref(), answer);
         }
         if let Some((live, tried)) =
             self.memory.attempt.as_mut().zip(review.attempt).filter(|(live, tried)| live.id == tried.id)
@@ -157,7 +166,11 @@ impl Machine {
 }
 
 /// The goal, if steps 1 and 2 and its place in the plan allow a review. `contract` is the one under review.
-fn reviewable<'a>(board: &'a Board, id: &GoalId, contract: Option<&ContractHash>) -> Result<&'a Entry> {
+pub(super) fn reviewable<'a>(
+    board: &'a Board,
+    id: &GoalId,
+    contract: Option<&ContractHash>,
+) -> Result<&'a Entry> {
     if let Some(broken) = board.broken_promise(Some(id)) {
         return Err(Error::refused(does_not_hold(&promise::STEP.name, broken))
             .hint("restore it, or confirm the change with `glla goals ready`"));

@@ -2,6 +2,7 @@
 //!
 //! After every input it works out what is due from the state alone, so no wake-up can be lost.
 
+mod claims;
 mod exam;
 mod gate;
 mod guidance;
@@ -25,6 +26,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+pub use self::claims::PROPOSED;
 use self::live::Idle;
 use self::manual_review::ManualReview;
 use super::job::{Done, Job, Lane, PlanChange, Task};

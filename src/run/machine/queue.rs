@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::live::Idle;
-use super::{Action, Machine, Stay};
+use super::{Action, Machine, PROPOSED, Stay};
 use crate::config::{Recheck, Review};
 use crate::error::{Error, Result};
 use crate::event::{Activity, Event, Outcome, Role};
@@ -105,7 +105,10 @@ impl Machine {
             return false;
         }
         let is_new = |entry: &&Entry| {
-            entry.state == State::Draft && entry.goal.mark == Mark::Open && !from_review(&entry.goal)
+            entry.state == State::Draft
+                && entry.goal.mark == Mark::Open
+                && !from_review(&entry.goal)
+                && entry.goal.source.as_deref() != Some(PROPOSED)
         };
         let ids: Vec<GoalId> =
             board.entries.iter().filter(is_new).map(|entry| entry.goal.id.clone()).collect();

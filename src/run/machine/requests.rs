@@ -86,6 +86,7 @@ impl Machine {
             | Request::Reopen { .. }
             | Request::Review { .. }
             | Request::Complete { .. }
+            | Request::Claim { .. }
             | Request::Hold { .. }
             | Request::Resume { .. }
             | Request::FollowUp { .. }
@@ -137,7 +138,10 @@ impl Machine {
                 }
                 PlanChange::Close(close)
             }
-            Request::Review { id } | Request::Complete { id } | Request::Verify { id } => {
+            Request::Review { id }
+            | Request::Complete { id }
+            | Request::Verify { id }
+            | Request::Claim { id } => {
                 if let Some(violation) = idle::judge(!is_idle || self.memory.turn_is_open()) {
                     return Err(Error::refused(does_not_hold(&idle::STEP.name, violation))
                         .hint("let it finish, or run `glla pause` and wait for the turn to end"));
@@ -147,6 +151,8 @@ impl Machine {
                     board.entry(&id).ok_or_else(|| Error::usage(format!("the plan has no goal `{id}`")))?;
                 if matches!(request, Request::Complete { .. }) {
                     self.begin_completion(ticket, &id)?;
+                } else if matches!(request, Request::Claim { .. }) {
+                    self.begin_outside_claim(ticket, &board, &id)?;
                 } else {
                     self.begin_manual_review(ticket, entry, matches!(request, Request::Verify { .. }));
                 }
@@ -261,6 +267,7 @@ impl Machine {
     fn resume(&mut self, id: &GoalId, answer: Option<String>) -> Result<String> {
         let board = self.view.board.clone()?;
         let entry = board.open_entry(id)?;
+        self.memory.claims.remove(id);
         let block = self.memory.blocks.remove(id);
         let allowed =
             block.as_ref().zip(answer.as_ref()).filter(|(block, answer)| block.is_allowed_by(answer));
