@@ -14,6 +14,7 @@ mod doctor;
 mod draft;
 mod goal;
 mod goals;
+mod help;
 mod init;
 mod list;
 mod log;
@@ -45,7 +46,7 @@ use crate::error::Result;
 
 /// Works through a Markdown plan with coding agents, and ticks a goal only on proof.
 #[derive(Debug, Parser)]
-#[command(name = "glla", version, max_term_width = 110)]
+#[command(name = "glla", version, max_term_width = 110, help_template = help::template())]
 #[command(after_help = "Examples:
   glla demo
   glla init

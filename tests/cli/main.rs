@@ -21,6 +21,7 @@ mod main_job;
 mod mcp;
 mod report;
 mod runners;
+mod screens;
 mod starting;
 mod status;
 mod support;
