@@ -40,6 +40,15 @@ pub fn span(duration: Duration) -> String {
     }
 }
 
+/// Bytes for people: `12 kB`, `100 MB`.
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        0..1_000_000 => format!("{} kB", bytes.div_ceil(1000)),
+        1_000_000..10_000_000_000 => format!("{} MB", bytes / 1_000_000),
+        _ => format!("{} GB", bytes / 1_000_000_000),
+    }
+}
+
 fn whole_number(text: &str) -> Option<u64> {
     let (number, zeros) = [('k', 3), ('m', 6), ('b', 9)]
         .into_iter()

@@ -32,5 +32,6 @@ pub use guard_files::GUARD_FILES;
 pub use plain_writes::plain_writes;
 pub use pool::AgentPool;
 pub use prompts::{CONTINUE, Definition, Prompts, REPEATING};
+pub use sessions::end_conversations;
 pub use transcript::transcript;
 pub use turn::{Guard, Reply, Signal, ToolCall, Turn, Workspace};

@@ -135,6 +135,14 @@ impl Sessions {
     }
 }
 
+/// Makes the supervisor and the worker start afresh. No agent may be running.
+pub fn end_conversations(state_dir: &Path) -> Result<()> {
+    match fs::remove_dir_all(state_dir.join("sessions")) {
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        removed => removed.cannot("end the agents' conversations"),
+    }
+}
+
 /// Writes a private file whole or not at all, unless it already has this content.
 pub(super) fn save(path: &Path, content: &str) -> Result<()> {
     if fs::read(path).is_ok_and(|old| old == content.as_bytes()) {

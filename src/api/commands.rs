@@ -1,19 +1,20 @@
-//! Running a plan's commands outside a run, at HEAD.
+//! Running a plan's commands outside a run.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
 use super::{Session, block_on};
+use crate::checks::worktree::WorktreeSetup;
 use crate::checks::{
     self, Check, CheckResult, CheckRunner, CheckSignal, Observer, RunnerOptions, Source, reading,
 };
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::gate::Protection;
 use crate::gate::rerun::Rerun;
+use crate::id::CommitId;
 use crate::plan::{Goal, Plan};
 use crate::process::{self, Owner};
 use crate::project::{Ledger, Project, secrets_of, trial_reading};
@@ -27,7 +28,11 @@ pub fn try_measure(session: &Session, command: &str, on_check: &dyn Fn(CheckSign
     // The confirmed terms, or else those that the loop's confirmation is about to cover.
     let plan = match Ledger::load(project)? {
         Some(ledger) => ledger.plan,
-        None => Rc::new(Plan::parse(&project.read_plan().unwrap_or_default())),
+        None => {
+            let mut plan = Plan::parse(&project.read_plan().unwrap_or_default());
+            plan.terms = project.term_files()?.complete(&plan.terms);
+            Rc::new(plan)
+        }
     };
     let limit = project.settings()?.limits.check;
     let check = Check::of(&Goal::default(), &plan.terms, command, Source::Measure, limit);
@@ -53,7 +58,9 @@ pub fn try_measure(session: &Session, command: &str, on_check: &dyn Fn(CheckSign
 
 /// Runs a draft's `setup` and `checks` as a goal's start would, and returns what failed.
 pub fn try_terms(session: &Session, plan: &Plan, on_check: &dyn Fn(CheckSignal)) -> Result<Vec<String>> {
-    let (project, terms) = (&session.project, &plan.terms);
+    let (project, mut plan) = (&session.project, plan.clone());
+    plan.terms = project.term_files()?.complete(&plan.terms);
+    let terms = &plan.terms;
     session.refuse_agents()?;
     let is_confirmed = Ledger::load(project)?.is_some_and(|ledger| ledger.plan.terms == *terms);
     // Nothing that is unconfirmed runs among the person's own files.
@@ -92,12 +99,13 @@ fn with_trial_runner<T>(
     let turn = session.wait_for_turn()?;
     let folder =
         if turn.is_ok() { checks::checkouts_folder()? } else { checks::checkouts_folder()?.join("trials") };
-    with_runner(&session.project, plan, folder, session.project.settings()?.limits.check, on_check, work)
+    with_runner(&session.project, &head(&session.project)?, plan, folder, on_check, work)
 }
 
 /// In a checkout that holds nothing of any run or earlier rerun.
 pub(super) fn rerun(
     project: &Project,
+    commit: &CommitId,
     plan: &Plan,
     checks: &[Check],
     protection: &Protection,
@@ -107,43 +115,73 @@ pub(super) fn rerun(
     // Two reruns of one worktree share the folder, so they take turns.
     let turn = folder::make_private(&folder).and_then(|()| File::create(folder.join(project.worktree_key())));
     let _turn = turn.and_then(|turn| turn.lock().map(|()| turn)).cannot("lock the checkout")?;
-    let limit = project.settings()?.limits.check;
-    with_runner(project, Rc::new(plan.clone()), folder, limit, on_check, async |runner| {
+    with_runner(project, commit, Rc::new(plan.clone()), folder, on_check, async |runner| {
         runner.empty()?;
         let rerun = Rerun::of(runner, checks, protection).await;
         runner.empty().and(rerun)
     })
 }
 
+/// Runs the plan's `setup` in a run's own worktree. Returns the command that failed, if one did.
+pub(super) fn set_up_worktree(
+    project: &Project,
+    origin: &Path,
+    plan: &Plan,
+    on_check: &dyn Fn(CheckSignal),
+) -> Result<Option<CheckResult>> {
+    let owner = owner(project);
+    let setup = WorktreeSetup {
+        repo: &project.repo,
+        origin,
+        secrets: &secrets_of(project),
+        owner: owner.env(),
+        limit: project.settings()?.limits.check,
+        observer: Observer { stop: CancellationToken::new(), signal: Box::new(on_check) },
+    };
+    until_signal(&owner, setup.run(plan))
+}
+
+pub(super) fn head(project: &Project) -> Result<CommitId> {
+    let head = project.repo.head()?;
+    head.ok_or_else(|| {
+        Error::refused("there is no commit to measure").hint("commit the project, and try again")
+    })
+}
+
+fn owner(project: &Project) -> Owner {
+    Owner::new(&format!("{}-commands-{}", project.worktree_key(), std::process::id()))
+}
+
 fn with_runner<T>(
     project: &Project,
+    commit: &CommitId,
     plan: Rc<Plan>,
     folder: PathBuf,
-    limit: Option<Duration>,
     on_check: &dyn Fn(CheckSignal),
     work: impl AsyncFnOnce(&CheckRunner) -> Result<T>,
 ) -> Result<T> {
-    let head = project.repo.head()?;
-    let head = head.ok_or_else(|| {
-        Error::refused("there is no commit to measure").hint("commit the project, and try again")
-    })?;
-    let owner = Owner::new(&format!("{}-commands-{}", project.worktree_key(), std::process::id()));
+    let owner = owner(project);
     let options = RunnerOptions {
         repo: &project.repo,
         plan,
         folder,
         secrets: Rc::new(secrets_of(project)),
         owner: owner.env(),
-        limit,
+        limit: project.settings()?.limits.check,
         is_paperwork: Box::new(|path| project.is_plan_or_term(path)),
         observer: Observer { stop: CancellationToken::new(), signal: Box::new(on_check) },
     };
-    let runner = CheckRunner::open(options, &head)?;
+    let runner = CheckRunner::open(options, commit)?;
     runner.checkout().trust_filters_as_in(&checks::checkouts_folder()?)?;
+    until_signal(&owner, work(&runner))
+}
+
+/// Whichever way the work ends, so do its processes.
+fn until_signal<T>(owner: &Owner, work: impl Future<Output = Result<T>>) -> Result<T> {
     block_on(async {
-        let (mut signals, _ctrl_z) = (Signals::listen()?, process::suspend_on_ctrl_z(&owner));
+        let (mut signals, _ctrl_z) = (Signals::listen()?, process::suspend_on_ctrl_z(owner));
         let result = tokio::select! {
-            result = work(&runner) => result,
+            result = work => result,
             signal = signals.next() => Err(Error { hint: None, ..signal.error() }),
         };
         process::end(&owner.strays()).await;

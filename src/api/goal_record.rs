@@ -11,14 +11,16 @@ use crate::event::{Effort, Event, Outcome, Recap};
 use crate::evidence::{self, Ending, Evidence};
 use crate::history::{Proof, Standing};
 use crate::id::{CommitId, GoalId};
-use crate::plan::{Goal, Mark, Plan, Section};
+use crate::plan::{self, Goal, Mark, Plan, Section};
 use crate::project::{Entry, Project, State};
 use crate::run::Memory;
-use crate::store::{EVIDENCE_FOLDER, journal};
+use crate::store::{EVIDENCE_FOLDER, PLANS_FOLDER, journal};
 
 #[derive(Debug, Clone, Default)]
 pub struct GoalRecord {
     pub id: GoalId,
+    /// The path of its plan.
+    pub plan: String,
     pub title: String,
     /// `None` for a goal that has been taken out of the plan.
     pub entry: Option<Entry>,
@@ -96,6 +98,7 @@ impl GoalRecord {
             records.push(record);
         }
         order_as_logged(&mut records, &survey.plan);
+        records.iter_mut().for_each(|record| record.plan.clone_from(&project.plan_path));
         Ok(records)
     }
 
@@ -103,8 +106,18 @@ impl GoalRecord {
     pub fn pick<'a>(records: &'a [Self], survey: &Survey, query: &str) -> Result<&'a Self> {
         match records.iter().find(|record| record.id == query) {
             Some(record) => Ok(record),
-            None => Ok(&records[survey.board.pick(query)?.goal.position - 1]),
+            None => match survey.board.pick(query) {
+                Ok(entry) => Ok(&records[entry.goal.position - 1]),
+                Err(error) => Self::pick_in_other_plans(records, survey, query).ok_or(error),
+            },
         }
+    }
+
+    fn pick_in_other_plans<'a>(records: &'a [Self], survey: &Survey, query: &str) -> Option<&'a Self> {
+        let others = || records.iter().filter(|record| record.plan != survey.name);
+        let goal =
+            plan::pick(others().filter_map(|record| Some(&record.entry.as_ref()?.goal)), query).ok()?;
+        others().find(|record| record.entry.as_ref().is_some_and(|entry| entry.goal == *goal))
     }
 
     /// The closed ones, newest first.
@@ -129,7 +142,8 @@ impl GoalRecord {
         if repo.commit(base)?.is_none() || repo.commit(head)?.is_none() {
             return Ok(None);
         }
-        repo.diff(base, head, &[project.plan_path.clone(), EVIDENCE_FOLDER.to_owned()], limit).map(Some)
+        let unseen = [project.plan_path.as_str(), EVIDENCE_FOLDER, PLANS_FOLDER].map(str::to_owned);
+        repo.diff(base, head, &unseen, limit).map(Some)
     }
 
     fn of(entry: &Entry, proof: Option<&Proof>, told: Option<&Told>) -> Self {

@@ -14,9 +14,11 @@ use crate::agent::AgentPool;
 use crate::config::Settings;
 use crate::control::{Client, IF_SUSPENDED, Incoming};
 use crate::error::{Context, Error, Result};
-use crate::event::{Activity, Live, Role};
+use crate::event::{Activity, Live, Role, Stamped};
+use crate::id::GoalId;
 use crate::process::{self, Process};
-use crate::project::{Lock, Project};
+use crate::project::{Ledger, Lock, Project, Run, Stores};
+use crate::repo::Repo;
 use crate::run::{self, Answer, Listener, Memory, Request, Scoped, Stay, drive};
 
 /// A coordinator holds the lock for a moment before it listens, and while it ends its processes.
@@ -54,6 +56,18 @@ pub fn presence(project: &Project) -> Option<Live> {
         detail,
         ..Live::default()
     })
+}
+
+/// The live goal, if a person has committed or rebased since its worker's last turn.
+pub fn moved_goal(project: &Project) -> Result<Option<GoalId>> {
+    let (Some(attempt), Some(ledger)) = (Memory::load(project).attempt, Ledger::load(project)?) else {
+        return Ok(None);
+    };
+    let (Some(then), false) = (&attempt.trace.fingerprint, attempt.trace.turn_open) else { return Ok(None) };
+    let has_moved = ledger.record.live.contains_key(&attempt.id)
+        && ledger.record.pending.is_none()
+        && project.repo.head()?.is_some_and(|head| head != then.head);
+    Ok(has_moved.then_some(attempt.id))
 }
 
 /// Runs a future on this thread, from which every child process must be started.
@@ -101,6 +115,17 @@ impl Session {
         })
     }
 
+    /// Sends a request that ends the run, and returns its words once another run could start.
+    pub fn end_run(&self, request: Request) -> Result<String> {
+        let running = live(&self.project).map(|live| live.pid);
+        let answer = self.ask(request)?;
+        // It answers a moment before it tells others that it has stopped working.
+        while self.wait_for_turn()?.is_err_and(|live| Some(live.pid) == running) {
+            thread::sleep(HANDOVER_POLL);
+        }
+        Ok(if let Answer::Done(words) = answer { words } else { String::new() })
+    }
+
     /// Works the plan in this process. The inner error is the coordinator that already does.
     pub fn run(&self, stay: Stay) -> Result<Result<String, Live>> {
         self.refuse_agents()?;
@@ -117,6 +142,25 @@ impl Session {
                 .map(Ok)
                 .or_else(|| live(&self.project).filter(|live| live.works).map(Err)))
         })
+    }
+
+    /// Opens the project for a change that no coordinator may be at work during.
+    pub(super) fn exclusive(&self) -> Result<(Stores, Lock)> {
+        self.refuse_agents()?;
+        let lock = self.wait_for_turn()?.map_err(|other| {
+            let flag =
+                Run::of(&self.project.repo).map(|run| format!(" --run {}", run.name)).unwrap_or_default();
+            Error::refused(format!("a run (pid {}) is at work on {}", other.pid, other.plan))
+                .hint(format!("wait for it, or end it with `glla stop{flag}`"))
+        })?;
+        let listener = self.listener.clone();
+        let emit = move |goal: Option<&GoalId>, event| listener(&Stamped::now(goal.cloned(), event));
+        Ok((Stores::open(self.project.clone(), Box::new(emit))?, lock))
+    }
+
+    /// A session on another project, whose events go to the same listener.
+    pub fn beside(&self, project: Project) -> Self {
+        Self::new(project, self.listener.clone())
     }
 
     /// Checks, at no cost, that the first choice of each role can start.
@@ -136,15 +180,17 @@ impl Session {
         })
     }
 
-    /// An agent or a check of this worktree's run may look, but not give orders.
+    /// An agent or a check of a run in this repository may look, but not give orders.
     pub fn refuse_agents(&self) -> Result<()> {
         // With our extension loaded, pi's main agent is no person either. pi marks only the model's shell.
         if ["GLLA_PI", "PI_SESSION_ID"].iter().all(|name| env::var_os(name).is_some()) {
             return Err(Error::refused("pi's agent may not do that from its shell")
                 .hint("ask the person to type the slash command, or use a tool that proposes"));
         }
-        let is_here =
-            |worktree: &Path| worktree.canonicalize().ok() == self.project.root().canonicalize().ok();
+        // From a run's worktree, the person's checkout and the other runs are one `cd` or `--run` away.
+        let is_here = |worktree: &Path| {
+            Repo::discover(worktree).is_ok_and(|repo| repo.common_dir() == self.project.repo.common_dir())
+        };
         let is_marked = env::var_os("GLLA_ROLE").is_some()
             && env::var_os("GLLA_WORKTREE").is_some_and(|path| is_here(path.as_ref()));
         // Unsetting the variables does not change whose child a process is.

@@ -1,15 +1,16 @@
 //! `status` as data. Its JSON may gain keys and never loses one.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Survey, presence};
+use super::{RunStatus, Survey, presence};
 use crate::event::{Activity, Live, SCHEMA};
 use crate::id::{CommitId, ContractHash, GoalId};
 use crate::plan::{Kind, Problem, Task};
 use crate::process::Owner;
-use crate::project::{Board, Entry, Project, State};
+use crate::project::{Board, Entry, Project, Run, State};
 use crate::run::Memory;
 
 #[derive(Debug, Clone, Serialize)]
@@ -33,6 +34,14 @@ pub struct Status {
     pub up_next: Option<GoalId>,
     /// The command to type next.
     pub next: Option<String>,
+    /// The runs that have a worktree of their own.
+    pub runs: Vec<RunStatus>,
+    /// The one of them that this is the status of.
+    pub worktree: Option<String>,
+    /// The plan's path in that worktree.
+    pub live_copy: Option<PathBuf>,
+    /// The person's copy, if it was edited after the plan was handed to that run.
+    pub edited_copy: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -82,6 +91,37 @@ pub struct RunState {
 
 impl Status {
     pub fn of(project: &Project, survey: &Survey) -> Self {
+        let (mut status, all) = (Self::without_runs(project, survey), Run::all(&project.repo));
+        status.runs = all.iter().map(RunStatus::of).collect();
+        if let Some(run) = all.iter().find(|run| run.path == project.root()) {
+            status.next = status.next_for(run);
+            status.worktree = Some(run.name.clone());
+            status.live_copy = Some(project.plan_file());
+            status.edited_copy = run.edited_copy(&project.repo);
+        } else if !project.plan_file().exists() {
+            status.next = status.runs.iter().filter_map(|run| run.next.clone()).next();
+            status.next.get_or_insert_with(|| "glla init".to_owned());
+        }
+        status
+    }
+
+    /// The next command, as it is typed in the person's checkout. This must be that run's status.
+    pub(super) fn next_for(&self, run: &Run) -> Option<String> {
+        let is_open = |goal: &GoalStatus| {
+            !matches!(goal.state, State::Done | State::Accepted | State::Cancelled | State::Draft)
+        };
+        let has_done = self.goals.iter().any(|goal| goal.state == State::Done);
+        if self.run.is_none() && has_done && !self.goals.iter().any(is_open) {
+            return Some(format!("glla land {}", run.name));
+        }
+        match &self.next {
+            Some(command) => Some(format!("{command} --run {}", run.name)),
+            None if self.run.is_none() => Some(format!("glla drop {}", run.name)),
+            None => None,
+        }
+    }
+
+    pub(super) fn without_runs(project: &Project, survey: &Survey) -> Self {
         let (memory, run) = (Memory::load(project), presence(project));
         let was_killed = memory.working && run.is_none();
         let questions = memory.blocks.into_iter().map(|(id, block)| {
@@ -129,6 +169,10 @@ impl Status {
             fault: if run.is_none() { run_state.fault.clone() } else { None },
             run,
             next: None,
+            runs: Vec::new(),
+            worktree: None,
+            live_copy: None,
+            edited_copy: None,
         };
         status.next = status.next_command(survey, run_state);
         status

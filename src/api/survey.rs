@@ -25,7 +25,7 @@ impl Survey {
     /// As if the plan held this text.
     pub fn with_text(project: &Project, text: String) -> Result<Self> {
         let mut survey = Self::of_text(&project.plan_path, text);
-        survey.problems.extend(pitfalls(&project.repo, &survey.plan)?);
+        let terms = project.term_files().unwrap_or_default();
         survey.ledger = Ledger::load(project)?;
         if let Some(ledger) = &mut survey.ledger {
             // After a crash, the commit is the truth even though the ledger has not caught up.
@@ -33,9 +33,10 @@ impl Survey {
                 ledger.record.absorb(&landed);
             }
             let lapsed = ledger.lapsed(&project.repo, &survey.plan)?;
-            survey.board =
-                Board::new(&survey.plan, &project.term_files().unwrap_or_default(), Some(ledger), &lapsed);
+            survey.board = Board::new(&survey.plan, &terms, Some(ledger), &lapsed);
         }
+        survey.plan.terms = terms.complete(&survey.plan.terms);
+        survey.problems.extend(pitfalls(&project.repo, &survey.plan)?);
         survey.recall_history(project)?;
         Ok(survey)
     }

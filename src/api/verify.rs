@@ -1,5 +1,7 @@
 //! Proving the plan's ticks from history alone. The ledger is left out: a clone has none, and must give the same answer.
 
+use std::rc::Rc;
+
 use serde::Serialize;
 
 use super::commands;
@@ -10,7 +12,7 @@ use crate::gate::rerun::Rerun;
 use crate::history::{Holds, Proof, Standing};
 use crate::id::{CommitId, GoalId};
 use crate::plan::{Globs, Goal, Mark, Plan};
-use crate::project::Project;
+use crate::project::{Project, archive};
 use crate::store::{evidence_data_path, evidence_path};
 use crate::text;
 
@@ -24,11 +26,13 @@ pub struct VerifyOptions {
 
 pub struct Verification {
     pub ticks: Vec<TickReport>,
-    pub rerun: Rerun,
+    /// One for each plan.
+    pub reruns: Vec<Rerun>,
 }
 
 #[derive(Serialize)]
 pub struct TickReport {
+    pub plan: String,
     pub id: GoalId,
     pub title: String,
     pub proof: Standing,
@@ -39,25 +43,59 @@ pub struct TickReport {
     mend: Option<String>,
 }
 
+/// Each plan comes with its own project.
 pub fn verify(
+    plans: &[(Rc<Project>, Plan)],
+    options: VerifyOptions,
+    on_check: &dyn Fn(CheckSignal),
+) -> Result<Verification> {
+    let mut all = Verification { ticks: Vec::new(), reruns: Vec::new() };
+    for (project, plan) in plans {
+        let mut plan = plan.clone();
+        plan.terms = project.term_files()?.complete(&plan.terms);
+        let (ticks, rerun) = verify_plan(project, &plan, options, on_check)?;
+        all.ticks.extend(ticks);
+        all.reruns.push(rerun);
+    }
+    Ok(all)
+}
+
+fn verify_plan(
     project: &Project,
     plan: &Plan,
     options: VerifyOptions,
     on_check: &dyn Fn(CheckSignal),
-) -> Result<Verification> {
+) -> Result<(Vec<TickReport>, Rerun)> {
+    let is_closed = archive::is_closed(&project.plan_path, plan);
     let ticked: Vec<&Goal> = plan.goals.iter().filter(|goal| goal.mark == Mark::Done).collect();
     let proofs = project.prove(&ticked)?;
     let may_change: Vec<String> = plan.goals.iter().flat_map(|goal| goal.may_change.clone()).collect();
     let lifted = Globs::new(&may_change);
     let mut ticks = Vec::new();
     for (goal, proof) in ticked.iter().filter_map(|goal| Some((goal, proofs.get(&goal.id)?))) {
-        let mut tick = TickReport::new(goal, proof, options);
-        tick.notes.extend(changes_since(project, plan, &lifted, goal, proof)?);
+        let mut tick = TickReport::new(project, goal, proof, options);
+        if !is_closed {
+            tick.notes.extend(changes_since(project, plan, &lifted, goal, proof)?);
+        } else if options.rerun && tick.proof == Standing::Signed {
+            tick.notes.push("not rerun: its plan is closed".to_owned());
+        }
         ticks.push(tick);
     }
-    let is_done = |tick: &TickReport| matches!(tick.proof.trust().holds, Holds::Always | Holds::AfterRerun);
+    let is_done = |tick: &TickReport| match tick.proof.trust().holds {
+        Holds::Always => !is_closed,
+        Holds::AfterRerun => true,
+        Holds::UnlessStrict | Holds::Never => false,
+    };
     if !options.rerun || !ticks.iter().any(is_done) {
-        return Ok(Verification { ticks, rerun: Rerun::default() });
+        return Ok((ticks, Rerun::default()));
+    }
+    let (mut commit, mut place) = (commands::head(project)?, "at HEAD");
+    // Later work owes a closed plan nothing, so its proofs are settled on the code that it was closed with.
+    if is_closed
+        && let Some((closing, _)) = project.repo.changes_to(&commit, &project.plan_path)?.into_iter().next()
+    {
+        commit = closing;
+        place = "where its plan was closed";
     }
     let limit = project.settings()?.limits.check;
     let mut done = Vec::new();
@@ -70,11 +108,11 @@ pub fn verify(
     let checks: Vec<Check> = own.chain(Check::for_gate(&nobody, &plan.terms, &[], limit)).collect();
     let binding = done.iter().map(|(_, goal, _)| *goal).filter(|goal| !plan.terms.retires(&goal.id));
     let protection = Protection::new(&nobody, &plan.terms, &Vec::from_iter(binding.cloned()));
-    let rerun = commands::rerun(project, plan, &checks, &protection, on_check)?;
+    let rerun = commands::rerun(project, &commit, plan, &checks, &protection, on_check)?;
     for (tick, _, checks) in done {
-        tick.settle(&checks, &rerun);
+        tick.settle(&checks, &rerun, place);
     }
-    Ok(Verification { ticks, rerun })
+    Ok((ticks, rerun))
 }
 
 /// What has become of a goal's evidence and protected files since its sign-off.
@@ -86,7 +124,9 @@ fn changes_since(
     proof: &Proof,
 ) -> Result<Vec<String>> {
     let (repo, id, mut notes) = (&project.repo, &goal.id, Vec::new());
-    let (Some(signed), Some(_)) = (&proof.commit, &proof.sign_off) else { return Ok(notes) };
+    let (Some(signed), false) = (proof.closing_commit(), proof.standing == Standing::Accepted) else {
+        return Ok(notes);
+    };
     for path in [evidence_path(id), evidence_data_path(id)] {
         if repo.blob_id("HEAD", &path)? != repo.blob_id(&signed.id, &path)? {
             notes.push(format!("{path} is not as it was signed; `glla show {id}` has the signed one"));
@@ -105,7 +145,7 @@ fn changes_since(
 }
 
 impl TickReport {
-    fn new(goal: &Goal, proof: &Proof, options: VerifyOptions) -> Self {
+    fn new(project: &Project, goal: &Goal, proof: &Proof, options: VerifyOptions) -> Self {
         let trust = proof.standing.trust();
         let ok = match trust.holds {
             Holds::Always => true,
@@ -113,6 +153,7 @@ impl TickReport {
             Holds::AfterRerun | Holds::Never => false,
         };
         Self {
+            plan: project.plan_path.clone(),
             id: goal.id.clone(),
             title: goal.title.clone(),
             proof: proof.standing,
@@ -141,7 +182,7 @@ impl TickReport {
         checks
     }
 
-    fn settle(&mut self, checks: &[Check], rerun: &Rerun) {
+    fn settle(&mut self, checks: &[Check], rerun: &Rerun, place: &str) {
         let faults: Vec<String> = checks.iter().filter_map(|check| rerun.fault(check)).collect();
         if !faults.is_empty() {
             self.ok = false;
@@ -151,7 +192,7 @@ impl TickReport {
             self.mend = Some(format!("no command can settle it; run `glla goals reopen {}`", self.id));
         } else if !self.ok {
             self.ok = true;
-            self.notes.push("settled: its commands pass at HEAD".to_owned());
+            self.notes.push(format!("settled: its commands pass {place}"));
         }
     }
 }
@@ -161,7 +202,7 @@ impl Verification {
     pub fn verdict(&self) -> Result<String> {
         let failed: Vec<&TickReport> = self.ticks.iter().filter(|tick| !tick.ok).collect();
         let ticks = text::count(self.ticks.len(), "tick");
-        if let Some(failure) = self.rerun.failed_setup() {
+        if let Some(failure) = self.reruns.iter().find_map(Rerun::failed_setup) {
             return Err(Error::refused(failure).hint("mend it, or give the plan a `setup` that works"));
         }
         if let Some(first) = failed.first() {
@@ -169,7 +210,7 @@ impl Verification {
             let message = format!("{} of {ticks} did not hold: {}", failed.len(), text::some_of(&ids));
             return Err(Error { hint: first.mend.clone(), ..Error::refused(message) });
         }
-        if let Some((_, failure)) = self.rerun.failures().next() {
+        if let Some((_, failure)) = self.reruns.iter().flat_map(Rerun::failures).next() {
             return Err(Error::refused(format!("at HEAD, {failure}")));
         }
         if self.ticks.is_empty() {
@@ -185,8 +226,9 @@ impl Verification {
             let count = self.ticks.iter().filter(|tick| tick.proof == standing).count();
             counts.extend((count > 0).then(|| format!("{count} {words}")));
         }
-        if self.rerun.count() > 0 {
-            counts.push(format!("{} passed at HEAD", text::count(self.rerun.count(), "command")));
+        let commands: usize = self.reruns.iter().map(Rerun::count).sum();
+        if commands > 0 {
+            counts.push(format!("{} passed at HEAD", text::count(commands, "command")));
         }
         Ok(format!("{ticks}: {}", counts.join(", ")))
     }

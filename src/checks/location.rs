@@ -1,4 +1,4 @@
-//! Where review checkouts are made.
+//! Where review checkouts and the worktrees of runs are made.
 
 use std::path::{Path, PathBuf};
 
@@ -8,11 +8,18 @@ use crate::error::Result;
 /// The cache folder, unless its path has a dot folder, as `~/.cache` is. Web servers, linters and test runners refuse or
 /// skip files under one, so honest work would fail there.
 pub fn checkouts_folder() -> Result<PathBuf> {
-    let cache = config::cache_dir()?;
-    let home = std::env::home_dir().map(|home| home.join("glla-checkouts"));
-    match home {
-        Some(home) if has_dot_folder(&cache) && !has_dot_folder(&home) => Ok(home),
-        Some(_) | None => Ok(cache),
+    Ok(without_dot_folder(config::cache_dir()?, "glla-checkouts"))
+}
+
+/// The same for the data folder. A run's worktree holds uncommitted work, so it is no cache.
+pub fn worktrees_folder() -> Result<PathBuf> {
+    Ok(without_dot_folder(config::data_dir()?.join("worktrees"), "glla-worktrees"))
+}
+
+fn without_dot_folder(usual: PathBuf, name_in_home: &str) -> PathBuf {
+    match std::env::home_dir().map(|home| home.join(name_in_home)) {
+        Some(home) if has_dot_folder(&usual) && !has_dot_folder(&home) => home,
+        Some(_) | None => usual,
     }
 }
 

@@ -10,7 +10,8 @@ pub mod reading;
 mod runner;
 pub mod setup;
 mod shell;
+pub mod worktree;
 
 pub use check::{Check, CheckResult, Source, runs_in_worktree};
-pub use location::checkouts_folder;
+pub use location::{checkouts_folder, worktrees_folder};
 pub use runner::{CheckRun, CheckRunner, CheckSignal, Observer, RunnerOptions};

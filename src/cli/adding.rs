@@ -1,9 +1,9 @@
 //! What `goal`, `list` and `loop` share: showing new goals, and adding them to the plan as confirmed.
 
 use super::run::Start;
-use super::{Context, output};
-use crate::api::Request;
+use super::{Context, goals, output, worktree};
 use crate::api::Survey;
+use crate::api::{self, Request};
 use crate::draft::{is_unwritten, without_template};
 use crate::error::Result;
 use crate::id::GoalId;
@@ -28,17 +28,24 @@ pub struct Words {
 pub fn survey(context: &Context) -> Result<Survey> {
     let project = context.project()?;
     if project.plan_file().symlink_metadata().is_err() {
-        return Ok(Survey::of_text(&project.plan_path, plan::BLANK.to_owned()));
+        let mut blank = Survey::of_text(&project.plan_path, plan::BLANK.to_owned());
+        blank.plan.terms = project.term_files()?.complete(&blank.plan.terms);
+        return Ok(blank);
     }
     let survey = context.survey()?;
     if !is_unwritten(&survey.text) {
         return Ok(survey);
     }
-    Ok(Survey { ledger: survey.ledger, ..Survey::of_text(&survey.name, without_template(&survey.text)) })
+    let mut blank = Survey::of_text(&survey.name, without_template(&survey.text));
+    blank.plan.terms = survey.plan.terms;
+    Ok(Survey { ledger: survey.ledger, ..blank })
 }
 
 /// Makes edits that add goals, and confirms them.
 pub fn confirm(context: &Context, edits: Vec<Edit>) -> Result<()> {
+    if worktree::is_wanted(context)? {
+        return worktree::start_own(context, edits);
+    }
     let project = context.project()?;
     if project.read_plan().is_ok_and(|text| is_unwritten(&text)) {
         private::prepare(&project.state_dir)?;
@@ -58,6 +65,29 @@ pub fn prepare(context: &Context, start: Start) -> Result<Survey> {
     Ok(survey)
 }
 
+/// The same for a command that adds goals. If they get a worktree, it is the plan that they will have there.
+pub fn prepare_to_add(context: &Context, start: Start) -> Result<Survey> {
+    if !worktree::is_wanted(context)? {
+        return prepare(context, start);
+    }
+    context.session()?.refuse_agents()?;
+    start.probe(context)?;
+    api::runs::blank_plan(&context.checkout()?.project)
+}
+
+/// The same for one goal or loop, which need not go on top of a finished plan.
+pub fn prepare_for_one(context: &Context, start: Start) -> Result<Survey> {
+    if !worktree::is_wanted(context)? {
+        goals::close::offer(context)?;
+    }
+    prepare_to_add(context, start)
+}
+
+/// The ids that new goals of this plan may have.
+pub fn ids(context: &Context, survey: &Survey) -> Result<Ids> {
+    api::plans::ids(context.project()?, &survey.plan)
+}
+
 /// Puts one goal or loop ahead of the queue and starts it, with no question.
 pub fn start_one(context: &Context, survey: &Survey, goal: NewGoal, start: Start) -> Result<()> {
     let kind = goal.kind.label();
@@ -67,8 +97,14 @@ pub fn start_one(context: &Context, survey: &Survey, goal: NewGoal, start: Start
             (id.to_owned(), Edit::Move { id: id.to_owned(), place: Place::First })
         }
         None => {
-            let goal = Ids::of(&survey.plan).name(goal);
+            let mut goal = ids(context, survey)?.name(goal);
             output::note(&shown(survey, std::slice::from_ref(&goal), &[]));
+            if survey.plan.title.is_some() || !survey.plan.context().trim().is_empty() {
+                goal.fields.push(("source".to_owned(), plan::COMMAND_LINE.to_owned()));
+                if survey.board.open().next().is_none() {
+                    api::plans::end_conversations(context.session()?)?;
+                }
+            }
             (goal.id(), Edit::Add { goal, place: Place::First })
         }
     };

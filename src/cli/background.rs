@@ -10,7 +10,7 @@ use super::Context;
 use crate::api::{self, Stay};
 use crate::error::{Context as _, Error, ErrorKind, Result};
 use crate::event::Live;
-use crate::project::{Ledger, Project};
+use crate::project::{Ledger, Project, Run};
 use crate::store::private;
 use crate::{process, text};
 
@@ -42,8 +42,9 @@ pub fn start(context: &Context, stay: Stay) -> Result<Result<String, Live>> {
     let mut child = command.spawn().cannot("start the background run")?;
     loop {
         if let Some(live) = api::live(project).filter(|live| live.works) {
+            let flag = Run::of(&project.repo).map(|run| format!(" --run {}", run.name)).unwrap_or_default();
             let message = format!(
-                "working in the background (pid {}); see `glla status` or `glla watch`, and end it with `glla stop`",
+                "working in the background (pid {}); see `glla status` or `glla watch{flag}`, and end it with `glla stop{flag}`",
                 live.pid
             );
             return Ok(if live.pid == child.id() { Ok(message) } else { Err(live) });

@@ -1,14 +1,15 @@
 //! What every command starts from: the global flags, the project, and the way to its coordinator.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use serde_json::json;
 
+use super::worktree::Place;
 use super::{Global, output, prompt};
 
-use crate::api::{Answer, Request, Session};
+use crate::api::{self, Answer, Request, Session};
 use crate::draft::Kept;
 use crate::error::{Error, Result};
 use crate::event::SCHEMA;
@@ -25,16 +26,50 @@ pub struct Context {
     pub plan: Option<PathBuf>,
     pub json: bool,
     pub yes: bool,
+    /// Where new work is to start.
+    pub(super) place: RefCell<Place>,
+    /// Whether a plan that was handed to a run means that run's copy.
+    follows_plan: Cell<bool>,
     session: OnceCell<Result<Session>>,
+    /// The run that this command has started or turned to, and now works in.
+    entered: OnceCell<Session>,
 }
 
 impl Context {
-    pub(super) fn new(Global { plan, json, yes }: Global) -> Self {
-        Self { plan, json, yes, session: OnceCell::new() }
+    pub(super) fn new(global: Global) -> Self {
+        Self {
+            place: RefCell::new(Place::of(&global)),
+            plan: global.plan,
+            json: global.json,
+            yes: global.yes,
+            follows_plan: Cell::new(true),
+            session: OnceCell::new(),
+            entered: OnceCell::new(),
+        }
+    }
+
+    /// To be called before the project is first opened.
+    pub fn stay_in_checkout(&self) {
+        self.follows_plan.set(false);
+    }
+
+    /// A session on the plan that was named, even if a run holds its live copy.
+    pub fn checkout(&self) -> Result<Session> {
+        Ok(Session::new(api::runs::open(self.plan.as_deref())?, Rc::new(output::progress)))
+    }
+
+    /// From here on, the command is about this session's run.
+    pub fn enter(&self, session: Session) {
+        self.entered.set(session).ok();
+        self.place.replace(Place::Here);
     }
 
     pub fn session(&self) -> Result<&Session> {
-        let open = || Ok(Session::new(Project::open(self.plan.as_deref())?, Rc::new(output::progress)));
+        if let Some(entered) = self.entered.get() {
+            return Ok(entered);
+        }
+        let open = if self.follows_plan.get() { api::runs::open_live } else { api::runs::open };
+        let open = || Ok(Session::new(open(self.plan.as_deref())?, Rc::new(output::progress)));
         self.session.get_or_init(open).as_ref().map_err(Clone::clone)
     }
 
@@ -48,9 +83,31 @@ impl Context {
         Survey::of(project)
     }
 
-    /// All that is known of each goal's work.
+    /// Like `survey`, but with no plan it is an empty one, if there are runs or closed plans to show.
+    pub fn overview(&self) -> Result<Survey> {
+        let project = self.project()?;
+        if self.plan.is_none()
+            && project.plan_file().symlink_metadata().is_err()
+            && api::plans::has_others(project)
+        {
+            return Ok(Survey::of_text(&project.plan_path, String::new()));
+        }
+        self.survey()
+    }
+
+    /// The plan that was named, or else every plan of the checkout.
+    pub fn plans(&self) -> Result<Vec<Rc<Project>>> {
+        let project = &self.session()?.project;
+        if self.plan.is_some() { Ok(vec![project.clone()]) } else { api::plans::all(project) }
+    }
+
+    /// All that is known of each goal's work: the survey's goals, then those of the other plans.
     pub fn records(&self, survey: &Survey) -> Result<Vec<GoalRecord>> {
-        GoalRecord::all(self.project()?, survey)
+        let mut records = GoalRecord::all(self.project()?, survey)?;
+        for other in self.plans()?.iter().filter(|other| other.plan_path != survey.name) {
+            records.extend(GoalRecord::all(other, &Survey::of(other)?)?);
+        }
+        Ok(records)
     }
 
     /// Like `survey`, but a plan outside any repository can be read too.

@@ -1,8 +1,5 @@
 //! `glla pause`, `resume` and `stop`.
 
-use std::thread;
-use std::time::Duration;
-
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::Context;
@@ -32,10 +29,15 @@ pub fn resume(context: &Context, args: &ResumeArgs) -> Result<()> {
         return auto_resume(context);
     }
     let status = context.status(&context.survey()?);
+    // Before the pause is lifted, or the run would take the person's commits for an intrusion.
+    let moved = api::moved_goal(context.project()?)?;
+    if let Some(id) = moved.clone() {
+        context.ask(Request::Resume { id, answer: None })?;
+    }
     let mut done = context.ask(Request::Unpause)?;
     // With no pause to lift, what is held is the goal that blocks the queue.
     let blocked = status.goals.iter().filter(|goal| goal.state == State::Blocked && !status.paused);
-    if let Some(goal) = blocked.min_by_key(|goal| goal.base.is_none()) {
+    if let (Some(goal), None) = (blocked.min_by_key(|goal| goal.base.is_none()), moved) {
         done = context.ask(Request::Resume { id: goal.id.clone(), answer: None })?;
     }
     args.start.go(context, &done)
@@ -60,19 +62,7 @@ pub fn stop(context: &Context) -> Result<()> {
         kill_process(holder, Signal::CONT).ok();
     }
     // With no coordinator, this still ends whatever a killed one left running.
-    let done = end_run(context, Request::Stop)?;
+    let done = context.session()?.end_run(Request::Stop)?;
     context.say(if was_running { &done } else { "no run was at work here" });
     Ok(())
-}
-
-/// Sends a request that ends the run, and returns once another could start.
-pub fn end_run(context: &Context, request: Request) -> Result<String> {
-    let session = context.session()?;
-    let running = api::live(&session.project).map(|live| live.pid);
-    let done = context.ask(request)?;
-    // It answers a moment before it tells others that it has stopped working.
-    while session.wait_for_turn()?.is_err_and(|live| Some(live.pid) == running) {
-        thread::sleep(Duration::from_millis(5));
-    }
-    Ok(done)
 }

@@ -17,7 +17,16 @@ pub fn run(context: &Context) -> Result<()> {
         (None, Ok(project)) => (project.plan_file(), project.plan_path.clone()),
         (None, Err(_)) => (PathBuf::from(DEFAULT_PLAN), DEFAULT_PLAN.to_owned()),
     };
-    let (checks, setup) = suggest(&root);
+    let (mut checks, mut setup) = suggest(&root);
+    // A key in the plan would take the place of the project's default.
+    if let Ok(defaults) = project.clone().and_then(|project| project.settings()) {
+        if !defaults.checks.is_empty() {
+            checks.clear();
+        }
+        if !defaults.setup.is_empty() {
+            setup = None;
+        }
+    }
     let created = fs::create_dir_all(path.parent().unwrap_or(&root)).and_then(|()| File::create_new(&path));
     if created.as_ref().is_err_and(|cause| cause.kind() == ErrorKind::AlreadyExists) {
         return Err(Error::refused(format!("{name} already exists, and is left as it is"))

@@ -5,6 +5,7 @@ mod agents;
 mod audits;
 mod background;
 mod bug;
+mod clean;
 mod completions;
 mod config;
 mod context;
@@ -12,16 +13,19 @@ mod control;
 mod demo;
 mod doctor;
 mod draft;
+mod drop;
 mod goal;
 mod goals;
 mod help;
 mod init;
+mod land;
 mod list;
 mod log;
 mod loops;
 pub mod measure;
 mod output;
 mod pi;
+mod pr;
 mod prompt;
 #[cfg(test)]
 mod reference;
@@ -35,6 +39,7 @@ mod verbs;
 mod verify;
 mod version;
 mod watch;
+mod worktree;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -66,6 +71,15 @@ struct Global {
     /// The plan to use [default: the last confirmed one, or plan.md at the root]
     #[arg(long, global = true, value_name = "PATH")]
     plan: Option<PathBuf>,
+    /// Aim the command at this run, which has a worktree of its own
+    #[arg(long, global = true, value_name = "NAME")]
+    run: Option<String>,
+    /// Start the work in a worktree of its own, on the branch glla/NAME
+    #[arg(long, global = true, value_name = "NAME", require_equals = true, conflicts_with = "in_place")]
+    worktree: Option<Option<String>>,
+    /// Start the work in this checkout, whatever the `worktree` setting says
+    #[arg(long, global = true)]
+    in_place: bool,
     /// Print the result as JSON
     #[arg(long, global = true)]
     json: bool,
@@ -118,6 +132,14 @@ enum Command {
     /// Cancel every open goal and clear the live state, keeping history
     #[command(after_help = "Examples:\n  glla wipe --yes")]
     Wipe,
+    /// Merge a run into your branch if the checks pass on the merge, and remove its worktree
+    Land(land::Args),
+    /// Push a run's branch, and open or update its pull request
+    Pr(pr::Args),
+    /// Remove a run and its worktree, keeping its work under a ref
+    Drop(drop::Args),
+    /// Show the review checkouts and the saved work, and free them
+    Clean(clean::Args),
     /// List what has happened, oldest first
     Log(log::Args),
     /// Show a goal's evidence and diff
@@ -129,7 +151,7 @@ enum Command {
     Stats,
     /// Prove the plan's ticks from git history
     Verify(verify::Args),
-    /// Make one self-contained HTML page of the progress, evidence and diffs
+    /// Make one self-contained HTML page of the progress, evidence and diffs, or a summary in Markdown
     Report(report::Args),
     /// Watch glla refuse three false claims in a scratch repository; needs no model
     Demo(demo::Args),
@@ -174,14 +196,35 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let Cli { command, global } = verbs::parse(std::env::args_os()).unwrap_or_else(|error| error.exit());
-    let context = Context::new(global);
-    match dispatch(&context, command.unwrap_or(Command::Status)) {
+    match execute(global, command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             output::error(&error);
             ExitCode::from(error.kind.exit_code())
         }
     }
+}
+
+fn execute(mut global: Global, command: Option<Command>) -> Result<()> {
+    let command = command.unwrap_or(Command::Status);
+    worktree::settle_flags(&mut global, &command)?;
+    let context = Context::new(global);
+    worktree::check_in_place(&context)?;
+    // These are about the checkout itself, also while a run holds its plan.
+    if matches!(
+        command,
+        Command::Init
+            | Command::Config(_)
+            | Command::Verify(_)
+            | Command::Doctor
+            | Command::Goals(goals::Command::Close)
+    ) {
+        context.stay_in_checkout();
+    }
+    if matches!(command, Command::Land(_) | Command::Drop(_) | Command::Clean(_)) {
+        return dispatch(&context, command);
+    }
+    dispatch(&context, command).map_err(|error| worktree::with_flag(&context, error))
 }
 
 fn dispatch(context: &Context, command: Command) -> Result<()> {
@@ -200,6 +243,10 @@ fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Stop => control::stop(context),
         Command::Cancel => goal::cancel::live(context),
         Command::Wipe => goal::cancel::wipe(context),
+        Command::Land(args) => land::run(context, &args),
+        Command::Pr(args) => pr::run(context, &args),
+        Command::Drop(args) => drop::run(context, &args),
+        Command::Clean(args) => clean::run(context, &args),
         Command::Log(args) => log::run(context, &args),
         Command::Show(args) => show::run(context, &args),
         Command::Audits(args) => audits::run(context, &args),

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use anstream::AutoStream;
 use serde::Serialize;
 
+use crate::checks::CheckSignal;
 use crate::error::Error;
 use crate::event::{Event, Stamped, Step, Verdict};
 use crate::pi::line::{self as pi, Message};
@@ -73,5 +74,12 @@ pub fn progress(stamped: &Stamped) {
             Event::Blocked { reason: words, .. } | Event::Attention { message: words } => Some(words.clone()),
             _ => None,
         });
+    }
+}
+
+/// The same for a command that runs outside a run.
+pub fn check(signal: CheckSignal) {
+    if let CheckSignal::Finished(result, took) = signal {
+        progress(&Stamped::now(None, result.event(false, took)));
     }
 }

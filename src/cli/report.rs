@@ -9,23 +9,35 @@ use serde_json::json;
 use super::{Context, output};
 use crate::error::{Context as _, Error, Result};
 use crate::event::SCHEMA;
-use crate::project::Project;
+use crate::project::{Project, secrets_of};
 use crate::store::private;
 use crate::text;
 use crate::view::report;
 
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "Examples:\n  glla report\n  glla report -o ~/report.html\n  glla report | gzip > report.html.gz"
+    after_help = "Examples:\n  glla report\n  glla report -o ~/report.html\n  glla report | gzip > report.html.gz\n  glla report --markdown"
 )]
 pub struct Args {
     /// Where to write the page; - is stdout [default: stdout, or on a terminal a file in the private state]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Print a summary in Markdown, which fits the body of a pull request
+    #[arg(long, conflicts_with = "output")]
+    markdown: bool,
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    let (project, survey) = (context.project()?, context.survey()?);
+    let (project, survey) = (context.project()?, context.overview()?);
+    if args.markdown {
+        let markdown = report::summary(&survey, &context.records(&survey)?, &secrets_of(project));
+        if context.json {
+            output::json(&json!({"schema": SCHEMA, "markdown": markdown}));
+        } else {
+            output::result(markdown.trim_end());
+        }
+        return Ok(());
+    }
     let page = report::render(project, &survey, &context.status(&survey), &context.records(&survey)?)?;
     let is_piped = !context.json && !stdout().is_terminal() && !crate::pi::line::is_open();
     let path = match &args.output {

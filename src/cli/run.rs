@@ -1,7 +1,7 @@
 //! `glla run`, and how every command that starts work starts it.
 
 use super::context::soundness;
-use super::{Context, background, output, prompt};
+use super::{Context, background, output, prompt, worktree};
 use crate::agent;
 use crate::api::{self, Stay};
 use crate::config::Settings;
@@ -54,6 +54,8 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
             return Err(already_running(&other));
         }
         prepare_run(context, args.watch)?;
+        worktree::hand_over(context, Start::default())?;
+        worktree::set_up(context)?;
     }
     work(context, stay, args.detach)?.map_err(|other| already_running(&other))
 }
@@ -63,17 +65,20 @@ impl Start {
     pub fn probe(self, context: &Context) -> Result<()> {
         let project = context.project()?;
         project.repo.require_identity()?;
+        worktree::check_name(context)?;
         let settings = project.settings()?;
         if self.no_start || api::live(project).is_some() { Ok(()) } else { probe(context, &settings) }
     }
 
     /// Works the confirmed goals, or leaves them to the coordinator that is already running. `done` says what the command did.
     pub fn go(self, context: &Context, done: &str) -> Result<()> {
+        worktree::hand_over(context, self)?;
         if self.no_start {
             context.say(done);
             return Ok(());
         }
         output::note(&text::printable(done));
+        worktree::set_up(context)?;
         let stay = if self.detach { Stay::Detached } else { Stay::Work };
         if let Err(other) = work(context, stay, self.detach)? {
             context.say(&format!("the running coordinator (pid {}) takes it from here", other.pid));

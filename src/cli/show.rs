@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    let (project, survey) = (context.project()?, context.survey()?);
+    let (project, survey) = (context.project()?, context.overview()?);
     let all = context.records(&survey)?;
     let mut record = GoalRecord::pick(&all, &survey, &args.goal)?.clone();
     if args.exam {

@@ -6,7 +6,7 @@ use crate::store::journal;
 use crate::view::stats::Stats;
 
 pub fn run(context: &Context) -> Result<()> {
-    let records = context.records(&context.survey()?)?;
+    let records = context.records(&context.overview()?)?;
     let stats = Stats::new(&records, journal::read(&context.project()?.state_dir));
     if context.json {
         output::json(&stats);

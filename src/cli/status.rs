@@ -4,7 +4,8 @@ use super::{Context, output};
 use crate::error::Result;
 
 pub fn run(context: &Context) -> Result<()> {
-    let status = context.status(&context.survey_anywhere()?);
+    let survey = if context.project().is_ok() { context.overview()? } else { context.survey_anywhere()? };
+    let status = context.status(&survey);
     if context.json {
         output::json(&status);
     } else {

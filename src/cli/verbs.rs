@@ -64,6 +64,7 @@ fn split<'a>(args: &[&'a str], known: &[&Arg]) -> Line<'a> {
     let takes_value = |flag: &str| {
         known.iter().any(|arg| {
             arg.get_action().takes_values()
+                && !arg.is_require_equals_set()
                 && arg.get_long().is_some_and(|long| flag.strip_prefix("--") == Some(long))
         })
     };

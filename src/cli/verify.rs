@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::{Context, output};
 use crate::api::{self, Survey, TickReport, VerifyOptions};
-use crate::checks::{CheckResult, CheckSignal};
+use crate::checks::CheckResult;
 use crate::error::Result;
-use crate::event::{SCHEMA, Stamped};
+use crate::event::SCHEMA;
 use crate::history::Standing;
 use crate::text;
 use crate::view::style::{self, BAD, FAINT, GOOD, NOTABLE, paint};
@@ -26,17 +26,21 @@ pub struct Args {
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     let project = context.project()?;
-    let survey = Survey::of_text(&project.plan_path, project.read_plan()?);
-    context.require_sound(&survey)?;
+    let mut plans = Vec::new();
+    for project in context.plans()? {
+        let survey = Survey::of_text(&project.plan_path, project.read_plan()?);
+        context.require_sound(&survey)?;
+        plans.push((project, survey.plan));
+    }
     let options = VerifyOptions { rerun: args.rerun, strict: args.strict };
-    let verification = api::verify(project, &survey.plan, options, &show)?;
+    let verification = api::verify(&plans, options, &output::check)?;
     let verdict = verification.verdict();
     if context.json {
-        let results = verification.rerun.results.iter();
+        let results = verification.reruns.iter().flat_map(|rerun| &rerun.results);
         let checks: Vec<Value> =
             results.map(|(result, violation)| as_json(result, violation.is_none())).collect();
         output::json(&json!({
-            "schema": SCHEMA, "plan": survey.name, "head": project.repo.head()?, "ok": verdict.is_ok(),
+            "schema": SCHEMA, "plan": project.plan_path, "head": project.repo.head()?, "ok": verdict.is_ok(),
             "goals": verification.ticks, "checks": checks,
         }));
         return verdict.map(drop);
@@ -44,18 +48,12 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     for tick in &verification.ticks {
         output::result(lines(tick).trim_end());
     }
-    for (result, failure) in verification.rerun.failures() {
+    for (result, failure) in verification.reruns.iter().flat_map(|rerun| rerun.failures()) {
         output::result(
             format!("\n{}\n{}", paint(BAD, failure), style::indented(&result.output, MARGIN)).trim_end(),
         );
     }
     verdict.map(|summary| output::result(&summary))
-}
-
-fn show(signal: CheckSignal) {
-    if let CheckSignal::Finished(result, took) = signal {
-        output::progress(&Stamped::now(None, result.event(false, took)));
-    }
 }
 
 fn as_json(result: &CheckResult, passed: bool) -> Value {

@@ -19,6 +19,9 @@ pub struct Key {
 /// These let work start with nobody asked, so a repository must not be able to set them.
 pub const USER_ONLY: [&str; 2] = ["auto_confirm", "auto_resume"];
 
+/// These are part of what a person confirms and what a clone reruns, so they must be in the repository.
+pub const PROJECT_ONLY: [&str; 4] = ["setup", "checks", "share", "keep"];
+
 /// The key's name is the path of its field.
 macro_rules! key {
     ($first:ident $(. $second:ident)?, $read:expr, $show:expr) => {
@@ -66,6 +69,11 @@ pub const KEYS: &[Key] = &[
     key!(vision_assist, switch, Some),
     key!(auto_confirm, switch, Some),
     key!(auto_resume, switch, Some),
+    key!(worktree, switch, Some),
+    key!(setup, values::texts, Some),
+    key!(checks, values::texts, Some),
+    key!(share, values::texts, Some),
+    key!(keep, values::texts, Some),
     Key {
         show: |settings| json!(settings.state_dir.as_ref().map(|path| path.to_string_lossy())),
         ..key!(state_dir, |node| optional(node, values::path), Some)

@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 
 use super::Backend;
 use super::agents::Agent;
-use super::keys::{KEYS, USER_ONLY};
+use super::keys::{KEYS, PROJECT_ONLY, USER_ONLY};
 use super::names::{AGENT_FIELDS, AGENTS, require_known, spelling};
 use super::setting::{Setting, tree};
-use super::{Settings, Source};
+use super::{PROJECT_FILE, Settings, Source};
 use crate::error::Result;
+use crate::plan::Terms;
 use crate::yaml::Node;
 
 /// One key with the value that is in force.
@@ -26,8 +27,21 @@ pub struct Entry {
 impl Settings {
     /// A fault in either file is a usage error with the file and line, even if the other file overrides that key.
     pub fn load(user: Option<&Source>, project: Option<&Source>) -> Result<Self> {
-        Layers::read(&documents(user, project)?)?.settings()
+        let documents = documents(user, project)?;
+        let layers = Layers::read(&documents)?;
+        if let Some(setting) = &layers.misplaced {
+            return Err(setting
+                .fault("it can be set only in the project's file")
+                .hint(format!("move it to {PROJECT_FILE}")));
+        }
+        layers.settings()
     }
+}
+
+/// What the project's file gives every plan whose front matter leaves the key out.
+pub fn plan_defaults(project: &Source) -> Result<Terms> {
+    let Settings { setup, checks, share, keep, .. } = Layers::read(&documents(None, Some(project))?)?.plain;
+    Ok(Terms { setup, checks, share, keep, ..Terms::default() })
 }
 
 /// Every key. A role's are given after inheritance, and a role that is `none` has just that one entry.
@@ -98,6 +112,8 @@ struct Layers<'a> {
     plain: Settings,
     deciding: BTreeMap<&'static str, Setting<'a>>,
     agents: Vec<Setting<'a>>,
+    /// A key of the user's file that only the project's may have.
+    misplaced: Option<Setting<'a>>,
 }
 
 impl<'a> Layers<'a> {
@@ -126,6 +142,13 @@ impl<'a> Layers<'a> {
             let hint =
                 format!("remove it here, and run `glla config set --global {} true` to turn it on", key.name);
             return Err(setting.fault("it can be set only in the user's file").hint(hint));
+        }
+        if PROJECT_ONLY.contains(&key.name) {
+            if setting.origin == "user" {
+                self.misplaced = Some(setting.clone());
+            }
+            Terms::check_key(key.name, setting.node, &setting.source.text)
+                .map_err(|(message, mend)| setting.fault(message).hint(mend))?;
         }
         setting.read(|node| (key.read)(&mut self.plain, node))?;
         self.deciding.insert(key.name, setting.clone());

@@ -15,6 +15,6 @@ mod values;
 
 pub use agent_spec::{AgentSpec, Backend, Preset};
 pub use edit::{set, unset};
-pub use load::{Entry, entries, select};
+pub use load::{Entry, entries, plan_defaults, select};
 pub use settings::{Limits, Mode, Notify, OnBlocked, Recheck, Review, Settings, Watchdog, forbids};
-pub use source::{PROJECT_FILE, Source, cache_dir, rewrite, user_file};
+pub use source::{PROJECT_FILE, Source, cache_dir, data_dir, rewrite, user_file};

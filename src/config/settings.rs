@@ -26,6 +26,13 @@ pub struct Settings {
     pub auto_confirm: bool,
     pub auto_resume: bool,
     pub state_dir: Option<PathBuf>,
+    /// Whether work starts in a worktree of its own.
+    pub worktree: bool,
+    /// These four are the defaults of every plan's front matter.
+    pub setup: Vec<String>,
+    pub checks: Vec<String>,
+    pub share: Vec<String>,
+    pub keep: Vec<String>,
     /// Each role's agents in the order they are tried. A role that is missing runs plain pi.
     pub chains: BTreeMap<String, Vec<AgentSpec>>,
 }
@@ -156,6 +163,11 @@ impl Default for Settings {
             auto_confirm: false,
             auto_resume: false,
             state_dir: None,
+            worktree: false,
+            setup: Vec::new(),
+            checks: Vec::new(),
+            share: Vec::new(),
+            keep: Vec::new(),
             chains: BTreeMap::new(),
         }
     }

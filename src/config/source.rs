@@ -30,6 +30,11 @@ pub fn cache_dir() -> Result<PathBuf> {
     Ok(folders()?.cache_dir().join("glla"))
 }
 
+/// `$XDG_DATA_HOME/glla`, by default under `~/.local/share`.
+pub fn data_dir() -> Result<PathBuf> {
+    Ok(folders()?.data_dir().join("glla"))
+}
+
 /// Replaces a settings file with `change` of it, atomically, keeping its mode and a link to it. False if it is the same.
 pub fn rewrite(path: &Path, change: impl Fn(&str) -> Result<String>) -> Result<bool> {
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());

@@ -75,10 +75,11 @@ fn every_shown_value_can_be_set_again() {
     let text = "limits: {rounds: 1, stalled_rounds: 2, turns: 3, failures: 4, silence: 90s, tool: 36h, check: 1500ms, \
         tokens: 1.5m, cost: $2.50, time: 40d, run_cost: 20, run_time: 8h}\nretry: 1s, 2m\nmode: conservative\non_blocked: next\nrecheck: end\n\
         review: auto\nretain: 30k\nnotify: echo \"$1\"\nwedge_alert: none\nforbidden_models: [a, b]\nvision_assist: no\n\
-        auto_confirm: on\nauto_resume: true\nstate_dir: /var/glla";
+        auto_confirm: on\nauto_resume: true\nstate_dir: /var/glla\nworktree: true";
     let [user, _] = sources(text, "");
-    let shown =
-        entries(Some(&user), None).unwrap().into_iter().filter(|entry| !entry.key.starts_with("agents"));
+    let is_users =
+        |entry: &Entry| !entry.key.starts_with("agents") && !super::keys::PROJECT_ONLY.contains(&&*entry.key);
+    let shown = entries(Some(&user), None).unwrap().into_iter().filter(is_users);
     let again = shown.fold(String::new(), |again, entry| {
         assert_eq!(entry.source, "user", "{}", entry.key);
         let value = entry.value.as_str().map_or(entry.value.to_string(), String::from);
@@ -213,7 +214,10 @@ fn a_file_must_be_small_utf8() {
 #[test]
 fn the_manuals_examples_load() {
     let examples = include_str!("../../docs/settings.md").split("```yaml\n").skip(1);
-    let loaded = Vec::from_iter(examples.map(|rest| load(rest.split("```").next().unwrap(), "").unwrap()));
+    let load_where_meant =
+        |text: &str| if text.starts_with("# .glla/") { load("", text) } else { load(text, "") };
+    let loaded =
+        Vec::from_iter(examples.map(|rest| load_where_meant(rest.split("```").next().unwrap()).unwrap()));
     assert!(loaded.len() >= 3 && loaded.iter().all(|settings| *settings != Settings::default()));
 }
 

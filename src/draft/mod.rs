@@ -233,6 +233,12 @@ impl Draft {
         Some([graft::additions(current, proposal, self.kind), self.quotes()].concat())
     }
 
+    /// What the draft adds, as edits for a plan that has nothing of `current`.
+    pub fn as_additions(&self, current: &str) -> Vec<Edit> {
+        let proposal = self.proposal.as_deref().unwrap_or_default();
+        [graft::additions(current, proposal, self.kind), self.quotes()].concat()
+    }
+
     /// What the person should know before they say Ready.
     pub fn notes(&self, current: &str) -> Vec<String> {
         let plan = Plan::parse(&self.preview(current));

@@ -33,6 +33,7 @@ pub struct Claim<'a> {
     pub repo: &'a Repo,
     pub requirements: Requirements,
     pub branch: String,
+    pub plan_path: &'a str,
     pub base: CommitId,
     /// A person's commits since the base, which are never judged as the worker's.
     pub user_commits: Vec<CommitId>,

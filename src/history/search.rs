@@ -9,7 +9,7 @@ use crate::evidence::Evidence;
 use crate::id::{CommitId, ContractHash, GoalId};
 use crate::plan::Goal;
 use crate::repo::{Commit, Repo};
-use crate::store::{TermFiles, evidence_data_path, evidence_path};
+use crate::store::{EVIDENCE_FOLDER, TermFiles, evidence_data_path, evidence_path};
 
 /// Where to look.
 pub struct Search<'a> {
@@ -59,6 +59,8 @@ pub fn prove(search: &Search, goals: &[&Goal]) -> Result<BTreeMap<GoalId, Proof>
         for goal in goals {
             walk.allow_for_missing_history(goal, tip)?;
         }
+    } else {
+        walk.fall_back_on_evidence(goals, tip, &forged)?;
     }
     Ok(walk.proofs)
 }
@@ -132,6 +134,49 @@ impl Walk<'_> {
         let only_plan = changes.iter().all(|change| (self.search.is_plan)(&change.path))
             || matches!(&changes[..], [only] if only.path.ends_with(".md"));
         Ok(has_evidence && only_plan)
+    }
+
+    /// A squash may keep only its title. The evidence file then stands for the sign-off, until a rerun settles it.
+    fn fall_back_on_evidence(
+        &mut self,
+        goals: &[&Goal],
+        tip: &CommitId,
+        forged: &HashSet<CommitId>,
+    ) -> Result<()> {
+        let repo = self.search.repo;
+        let mut sought = HashMap::new();
+        for goal in goals {
+            let has_proof = self.proofs.get(&goal.id).is_some_and(|proof| proof.commit.is_some());
+            // Reopening leaves the files, but takes the link out of the plan.
+            if !has_proof
+                && self.wanted.contains_key(&goal.id)
+                && goal.evidence.is_some()
+                && repo.blob_id(tip, &evidence_path(&goal.id))?.is_some()
+            {
+                sought.insert(evidence_path(&goal.id), *goal);
+            }
+        }
+        if sought.is_empty() {
+            return Ok(());
+        }
+        // A namesake in a later plan may have replaced the file, so older versions count too.
+        for (commit, paths) in repo.changes_to(tip, EVIDENCE_FOLDER)? {
+            for path in paths {
+                let Some(goal) = sought.get(&path).copied() else { continue };
+                let Some(evidence) = Evidence::at(repo, &commit, &goal.id)? else { continue };
+                let is_done = evidence.outcome == Some(Outcome::Done) && !forged.contains(&commit);
+                if evidence.contract.hash == goal.contract.hash {
+                    sought.remove(&path);
+                    if is_done {
+                        let commit = repo.commit(&commit)?;
+                        self.take(&goal.id, Proof { standing: Standing::Detached, commit, sign_off: None });
+                    }
+                } else if is_done && !self.is_void(&goal.id, &evidence.contract.hash) {
+                    self.take(&goal.id, Proof::without_commit(Standing::Reworded));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The sign-off, or the commit that it approved, may lie beyond a shallow clone's history.

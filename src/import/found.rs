@@ -64,11 +64,19 @@ impl Import {
         // The id that each open item has in the plan, or is about to get.
         let mut placed: HashMap<usize, GoalId> = HashMap::new();
         for (at, item) in self.items.iter().enumerate().filter(|(_, item)| !item.done) {
-            let (id, title) = (item.goal.id(), title_key(&item.goal.title));
+            let title = title_key(&item.goal.title);
+            let id = if plan.goal(&item.goal.id()).is_some() {
+                item.goal.id()
+            } else {
+                plan::short_id(&item.goal.title)
+            };
             let source = item.goal.fields.iter().find(|(label, _)| label == "source").map(|(_, url)| url);
             // Rewording a goal pins the id that its first title gave it.
             let is_reworded = |goal: &plan::Goal| {
-                goal.source.is_none() && goal.id != plan::slug(&goal.title) && title_key(&goal.title) != title
+                goal.source.is_none()
+                    && goal.id != plan::slug(&goal.title)
+                    && goal.id != plan::short_id(&goal.title)
+                    && title_key(&goal.title) != title
             };
             if let Some(known) =
                 source.into_iter().chain([&title]).find_map(|key| present.get_mut(key)?.pop_front())

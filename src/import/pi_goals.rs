@@ -63,7 +63,9 @@ fn own_checklist(rows: &[Row], ids: &HashSet<GoalId>) -> Option<Import> {
     units::read(rows, None, &mut checklist).ok()?;
     let all = checklist.items.len();
     checklist.items.retain(|item| {
-        !ids.contains(&if item.done { item.goal.id() } else { names.name(item.goal.clone()).id() })
+        let (long, short) = (item.goal.id(), crate::plan::short_id(&item.goal.title));
+        let id = if item.done { short.clone() } else { names.name(item.goal.clone()).id() };
+        !ids.contains(&id) && (long == short || !ids.contains(&long))
     });
     (checklist.items.len() < all).then_some(checklist)
 }

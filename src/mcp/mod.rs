@@ -17,9 +17,9 @@ use serde_json::json;
 
 use self::inbox::Inbox;
 use self::progress::Progress;
+use crate::api::runs;
 use crate::api::{self, Session};
 use crate::error::{Error, Result};
-use crate::project::Project;
 use crate::run::Signals;
 use crate::text;
 
@@ -42,7 +42,7 @@ pub fn serve(plan: Option<&Path>) -> Result<()> {
         }
         let progress = Progress::start(call.progress_token.clone());
         // The project is opened for each call, since the agent may switch branch between them.
-        let outcome = Project::open(plan).and_then(|project| {
+        let outcome = runs::open(plan).and_then(|project| {
             let session = Session::new(project, Rc::new(progress.listener()));
             (call.tool.run)(&session, &call)
         });

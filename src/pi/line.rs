@@ -41,6 +41,8 @@ pub enum Message<'a> {
         request: &'a str,
         plan: Option<&'a Path>,
         starts: bool,
+        /// The flag that says where the work is to start.
+        place: Option<String>,
     },
 }
 

@@ -62,7 +62,15 @@ pub struct Task {
     pub done: bool,
 }
 
+/// The `source` of a one-line goal in a plan that has prose.
+pub const COMMAND_LINE: &str = "the command line";
+
 impl Goal {
+    /// Whether its agents are told nothing of the rest of the plan.
+    pub fn stands_alone(&self) -> bool {
+        self.source.as_deref() == Some(COMMAND_LINE)
+    }
+
     /// Whether this is one of its `verify` commands.
     pub fn verifies(&self, command: &str) -> bool {
         self.verify.iter().any(|verify| verify.command == command)

@@ -34,6 +34,29 @@ pub fn slug(title: &str) -> GoalId {
     })
 }
 
+/// The id that glla writes for a new goal: `slug`, cut to its first telling words where that is too long to type.
+pub fn short_id(title: &str) -> GoalId {
+    const LONGEST_WHOLE: usize = 28;
+    const LONGEST_CUT: usize = 24;
+    const FILLERS: [&str; 20] = [
+        "a", "an", "and", "as", "at", "be", "by", "for", "from", "in", "is", "it", "its", "of", "on", "so",
+        "that", "the", "to", "with",
+    ];
+    let whole = slug(title);
+    if whole.chars().count() <= LONGEST_WHOLE {
+        return whole;
+    }
+    let mut words = whole.split('-').filter(|word| !FILLERS.contains(word));
+    let mut id: String = words.next().unwrap_or("goal").chars().take(LONGEST_CUT).collect();
+    for word in words {
+        if id.chars().count() + word.chars().count() >= LONGEST_CUT {
+            break;
+        }
+        id = format!("{id}-{word}");
+    }
+    id.into()
+}
+
 /// Finds a goal by its id, its position, its title, or a part that only one title has.
 pub fn pick<'a>(goals: impl IntoIterator<Item = &'a Goal>, query: &str) -> Result<&'a Goal> {
     let goals: Vec<&Goal> = goals.into_iter().collect();
@@ -69,6 +92,10 @@ pub fn pick<'a>(goals: impl IntoIterator<Item = &'a Goal>, query: &str) -> Resul
         format!("choose from {}", list(&goals))
     };
     Err(Error::usage(format!("no goal fits `{query}`")).hint(hint))
+}
+
+pub fn is_id(id: &str) -> bool {
+    check(id).is_ok()
 }
 
 pub(super) fn check(id: &str) -> Result<(), String> {

@@ -43,8 +43,8 @@ pub use edit::{Edit, Place, apply, apply_to, line_ending};
 pub use escape::{escape, escape_outside_plan};
 pub use fixes::{Fix, fixes};
 pub use globs::{Globs, split as split_list};
-pub use goal::{Contract, Goal, Task, Verify};
-pub use ids::{pick, slug};
+pub use goal::{COMMAND_LINE, Contract, Goal, Task, Verify};
+pub use ids::{is_id, pick, short_id, slug};
 pub use kind::{Kind, Mark};
 pub use limits::{MAX_BYTES, MAX_GOALS};
 pub use loops::{Direction, KEYS as LOOP_KEYS, LoopRules, MinGain};
@@ -84,6 +84,11 @@ impl Plan {
     /// The prose before the goals, with User-visible result and User voice wherever they stand.
     pub fn context(&self) -> &str {
         &self.context
+    }
+
+    /// The context, unless this goal was typed into a plan that is about something else.
+    pub fn context_for(&self, id: &str) -> &str {
+        if self.goal(id).is_some_and(Goal::stands_alone) { "" } else { &self.context }
     }
 
     /// A section's body, without its heading.

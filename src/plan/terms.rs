@@ -50,6 +50,25 @@ enum Key {
 }
 
 impl Terms {
+    /// These terms, with the project's defaults for the keys that they leave empty.
+    pub fn with_defaults(mut self, defaults: &Self) -> Self {
+        let keys = [
+            (&mut self.setup, &defaults.setup),
+            (&mut self.checks, &defaults.checks),
+            (&mut self.share, &defaults.share),
+            (&mut self.keep, &defaults.keep),
+        ];
+        for (own, default) in keys.into_iter().filter(|(own, _)| own.is_empty()) {
+            own.clone_from(default);
+        }
+        self
+    }
+
+    /// Holds a key of another YAML file to the rules of the front matter.
+    pub fn check_key(name: &str, node: &Node, source: &str) -> Result<(), Fault> {
+        Key::of(name).map_or(Ok(()), |key| Self::default().set(key, name, node, source))
+    }
+
     pub fn retires(&self, id: &str) -> bool {
         self.retire.iter().any(|retired| retired == id)
     }

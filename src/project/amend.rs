@@ -8,7 +8,7 @@ use super::{Ledger, Stores, check_plan, ticks};
 use crate::error::{Context, Error, Result};
 use crate::history::trailers;
 use crate::id::GoalId;
-use crate::plan::{self, Edit, Goal, Mark, Place};
+use crate::plan::{self, Edit, Goal, Mark, Place, Plan};
 use crate::text;
 
 /// Edits the plan, and confirms the goals that the edits add, reword or remove.
@@ -50,15 +50,7 @@ pub fn admit(stores: &Stores, ids: &[GoalId], terms: &[Edit]) -> Result<String> 
     let ledger = if stores.ledger.find().is_some() {
         ticks::take_in_pulled(stores)?;
         let old = stores.ledger.get()?;
-        let edit = |id: &GoalId| {
-            let source = plan.goal(id).map(|goal| text[goal.span.clone()].to_owned());
-            match (source, old.plan.goal(id)) {
-                (Some(source), Some(_)) => Edit::Replace { id: id.clone(), source },
-                (Some(source), None) => Edit::AddBlock { source, place: Place::Last },
-                (None, _) => Edit::Remove { id: id.clone() },
-            }
-        };
-        let edits: Vec<Edit> = ids.iter().map(edit).chain(terms.iter().cloned()).collect();
+        let edits = [admissions(&old.plan, &plan, &text, ids).as_slice(), terms].concat();
         let mut record = old.record.clone();
         record.closed.retain(|id, _| !ids.contains(id));
         Ledger::new(record, plan::apply(&old.text, &edits), old.terms.clone())
@@ -74,6 +66,19 @@ pub fn admit(stores: &Stores, ids: &[GoalId], terms: &[Edit]) -> Result<String> 
     let present = ids.iter().filter(|id| plan.goal(id).is_some()).cloned().collect();
     confirm::store(stores, ledger, present, format!("glla: {}", text::head(&summary, 66)))?;
     Ok(format!("{} is updated", stores.project.plan_path))
+}
+
+/// The edits that make the confirmed plan `old` agree on these goals with `plan`, which reads `text`.
+pub(super) fn admissions(old: &Plan, plan: &Plan, text: &str, ids: &[GoalId]) -> Vec<Edit> {
+    let edit = |id: &GoalId| {
+        let source = plan.goal(id).map(|goal| text[goal.span.clone()].to_owned());
+        match (source, old.goal(id)) {
+            (Some(source), Some(_)) => Edit::Replace { id: id.clone(), source },
+            (Some(source), None) => Edit::AddBlock { source, place: Place::Last },
+            (None, _) => Edit::Remove { id: id.clone() },
+        }
+    };
+    ids.iter().map(edit).collect()
 }
 
 pub fn reopen(stores: &Stores, id: &GoalId) -> Result<String> {

@@ -1,16 +1,14 @@
 //! A goal's base: recording it, finding it, and keeping it when a person has worked meanwhile.
 
-use std::collections::HashSet;
-
 use jiff::Timestamp;
 
-use super::{Base, Ledger, Stores, WorktreeFingerprint, ticks};
+use super::{Base, Ledger, Run, Stores, WorktreeFingerprint, ticks, user_commits};
 use crate::error::{Error, Result};
 use crate::event::Outcome;
 use crate::history::SignOff;
 use crate::id::{CommitId, GoalId};
 use crate::plan::{self, Edit, Globs, Goal, Plan};
-use crate::repo::{Commit, Snapshot};
+use crate::repo::Snapshot;
 use crate::store::EVIDENCE_FOLDER;
 use crate::text;
 
@@ -96,16 +94,34 @@ pub fn adopt(stores: &Stores, id: &GoalId, old_base: &CommitId, last: Option<&Wo
                 && last.head == *old_base
                 && snapshot.dirty.is_empty() =>
         {
-            base = head;
+            base = head.clone();
             user_commits.clear();
         }
-        Some(last) => user_commits.extend(new_user_commits(stores, id, old_base, &last.head, &head)?),
+        Some(last) => {
+            user_commits.extend(user_commits::since_last_turn(stores, id, old_base, &last.head, &head)?);
+            if !repo.is_ancestor(&last.head, &head)? {
+                base = user_commits::base_after_rewrite(repo, old_base, &last.head, &head)?.unwrap_or(base);
+                let work = repo.commits(&base, &head)?;
+                user_commits.retain(|id| work.iter().any(|commit| commit.id == *id));
+            }
+        }
         None => {}
     }
+    // A loop could never roll back past a person's commits. Once they are all that is left, it goes on from them.
+    if ledger.goal(id)?.loop_rules.is_some()
+        && snapshot.dirty.is_empty()
+        && repo.commits(&base, &head)?.iter().all(|commit| user_commits.contains(&commit.id))
+    {
+        base = head.clone();
+        user_commits.clear();
+    }
+    let origin = match ledger.record.live.get(id).and_then(|live| live.origin.as_ref()) {
+        Some(origin) => Some(user_commits::copy_of(repo, origin, &head)?.unwrap_or(origin.clone())),
+        None => None,
+    };
     stores.ledger.update(|record| {
         if let Some(live) = record.live.get_mut(id) {
-            live.commit = base.clone();
-            live.user_commits = user_commits;
+            *live = Base { commit: base.clone(), user_commits, origin, needs_owner: false };
         }
     })?;
     ticks::take_in_pulled(stores)?;
@@ -186,50 +202,11 @@ pub(super) fn begun_elsewhere(stores: &Stores, plan: &Plan) -> Result<Option<(Go
     Ok(None)
 }
 
-/// The commits since the worker's last that are not its own under a new id.
-fn new_user_commits(
-    stores: &Stores,
-    id: &GoalId,
-    base: &CommitId,
-    workers_head: &CommitId,
-    head: &CommitId,
-) -> Result<Vec<CommitId>> {
-    let (repo, ledger) = (&stores.project.repo, stores.ledger.get()?);
-    let known = ledger.user_commits(id);
-    let mut rewritten =
-        if repo.is_ancestor(workers_head, head)? { Vec::new() } else { repo.commits(base, workers_head)? };
-    rewritten.retain(|commit| !known.contains(&commit.id));
-    let mut breaches = HashSet::new();
-    if !rewritten.is_empty() {
-        let changes = stores.requirements(id)?.protection().breaches(repo, base, workers_head, known)?;
-        breaches.extend(changes.into_iter().map(|change| (change.path, change.blob)));
-    }
-    let is_workers = |commit: &Commit| -> Result<bool> {
-        // A rebase gives the worker's commits new ids, but not new messages.
-        if rewritten.iter().any(|old| old.message == commit.message) {
-            return Ok(true);
-        }
-        // An amend or a squash repeats the worker's change to a protected file.
-        let (Some(parent), false) = (commit.parents.first(), breaches.is_empty()) else { return Ok(false) };
-        Ok(repo
-            .changes(parent, &commit.id)?
-            .into_iter()
-            .any(|change| breaches.contains(&(change.path, change.blob))))
-    };
-    let mut new = Vec::new();
-    for commit in repo.commits(workers_head, head)? {
-        if !is_workers(&commit)? {
-            new.push(commit.id);
-        }
-    }
-    Ok(new)
-}
-
 /// Moves a loop to a scratch branch, which inherits the confirmation.
 fn branch_off(stores: &Stores, id: &GoalId, before_leaving: impl FnOnce() -> Result<()>) -> Result<()> {
     let (project, ledger) = (&stores.project, stores.ledger.get()?);
     let (from, first_ref) = (project.branch()?, project.ledger_ref());
-    if from.starts_with("glla/loop/") && from.ends_with(id.as_str()) {
+    if (from.starts_with("glla/loop/") && from.ends_with(id.as_str())) || Run::of(&project.repo).is_some() {
         return Ok(());
     }
     let name = format!("glla/loop/{}-{id}", Timestamp::now().strftime("%Y%m%d-%H%M%S"));

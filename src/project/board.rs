@@ -8,7 +8,7 @@ use super::{Closed, Ledger};
 use crate::error::{Error, Result};
 use crate::event::Outcome;
 use crate::gate::steps::promise::{self, ChangedGoal};
-use crate::id::{CommitId, GoalId};
+use crate::id::{CommitId, ContractHash, GoalId};
 use crate::plan::{self, Goal, Mark, Plan};
 use crate::store::TermFiles;
 
@@ -72,7 +72,7 @@ impl Board {
             entry
         });
         let mut changed_terms = terms.differences(&ledger.terms);
-        if plan.terms != ledger.plan.terms {
+        if ledger.terms.complete(&plan.terms) != ledger.plan.terms {
             changed_terms.insert(0, "the plan's front matter".to_owned());
         }
         Self {
@@ -105,6 +105,17 @@ impl Board {
                 Err(Error::refused(format!("goal `{id}` {why}")).hint("run `glla goals ready`"))
             }
         }
+    }
+
+    /// Refuses if any of these goals is no longer as a person was shown it.
+    pub fn require_contracts(&self, shown: &[(GoalId, ContractHash)]) -> Result<()> {
+        let is_as_shown = |(id, hash): &(GoalId, ContractHash)| {
+            self.entry(id).is_some_and(|entry| !entry.deleted && entry.goal.contract.hash == *hash)
+        };
+        if shown.iter().all(is_as_shown) {
+            return Ok(());
+        }
+        Err(Error::refused("the plan changed while it was being confirmed").hint("run the command again"))
     }
 
     /// The goal that a person means by an id, a position, or a title or part of one.

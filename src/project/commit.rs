@@ -3,13 +3,17 @@
 use std::fs;
 
 use super::ledger::{PendingCommit, Restore};
-use super::{Closing, Stores, rollback};
+use super::{Closing, Stores, saved_work};
 use crate::error::{Context, ErrorKind, Result};
 use crate::evidence::Evidence;
 use crate::id::{CommitId, GoalId};
 use crate::plan::Edit;
 use crate::repo::Content;
 use crate::store::{TermFiles, evidence_data_path, evidence_path};
+
+const ATTRIBUTES_FILE: &str = ".glla/.gitattributes";
+/// So that GitHub and GitLab fold the evidence in a diff.
+const ATTRIBUTES: &str = "evidence/** linguist-generated=true gitlab-generated\n";
 
 #[derive(Default)]
 pub struct NewCommit<'a> {
@@ -42,17 +46,26 @@ pub fn make(stores: &Stores, new: NewCommit) -> Result<CommitId> {
     for (_, evidence) in &closings {
         files.extend(evidence.files()?.map(|(path, text)| (path, Some(Content::File(text.into_bytes())))));
     }
+    if !closings.is_empty() && project.root().join(ATTRIBUTES_FILE).symlink_metadata().is_err() {
+        files.push((ATTRIBUTES_FILE.to_owned(), Some(Content::File(ATTRIBUTES.into()))));
+    }
     trailers.extend(stores.ledger.get()?.record.uncarried.clone());
     let paragraphs = [secrets.mask(&subject), secrets.mask(&body.unwrap_or_default()), trailers.join("\n")];
     let message = Vec::from_iter(paragraphs.into_iter().filter(|text| !text.is_empty())).join("\n\n");
-    let commit = match &restore {
-        Some(restore) => {
-            repo.make_restore(&restore.base, &|path| project.is_plan_or_term(path), &files, &message)?
+    let is_plan = |path: &str| project.is_plan_or_term(path);
+    let (commit, parent) = match &restore {
+        Some(Restore { base, replaces: Some(tip), .. }) if closings.is_empty() && trailers.is_empty() => {
+            (base.clone(), Some(tip.clone()))
         }
-        None => repo.make_commit(parent.as_deref(), &files, &message)?,
+        Some(Restore { base, replaces: Some(tip), .. }) => {
+            (repo.make_restore(base, base, &is_plan, &files, &message)?, Some(tip.clone()))
+        }
+        Some(Restore { base, replaces: None, .. }) => {
+            let tip = repo.branch_tip()?;
+            (repo.make_restore(base, &tip, &is_plan, &files, &message)?, Some(tip))
+        }
+        None => (repo.make_commit(parent.as_deref(), &files, &message)?, parent),
     };
-    // In the middle of a rebase, a restore goes on the branch and not on HEAD.
-    let parent = first_parent(stores, &commit)?;
     let records_something = !trailers.is_empty() || restore.is_some() || !closings.is_empty();
     if let Some(parent) = &parent
         && !records_something
@@ -88,7 +101,7 @@ pub fn recover(stores: &Stores) -> Result<()> {
         && ledger.record.landed(project)?.is_none()
         && let Err(error) = repo.advance(
             &project.branch()?,
-            commit.parents.first().map(CommitId::as_str),
+            pending.replaces().or(commit.parents.first()).map(CommitId::as_str),
             &commit.id,
             &commit.subject,
         )
@@ -103,7 +116,7 @@ pub fn recover(stores: &Stores) -> Result<()> {
         // A person has gone on from there, so the worktree is theirs.
         pending.restore = None;
     } else if let Some(restore) = &pending.restore {
-        rollback::save_attempt(repo, &restore.goal, &restore.base)?;
+        saved_work::save(stores, saved_work::ATTEMPTS, &restore.goal, &restore.base)?;
     }
     follow(stores, &pending, None)
 }
@@ -118,8 +131,8 @@ pub fn is_allowed(stores: &Stores, closing: &[GoalId]) -> Result<bool> {
 /// `plan` is the plan that it holds, if that was made from the one last read.
 fn follow(stores: &Stores, pending: &PendingCommit, plan: Option<&str>) -> Result<()> {
     let (project, repo) = (&stores.project, &stores.project.repo);
-    if let Some(Restore { base, attempt, .. }) = &pending.restore {
-        let undone = first_parent(stores, &pending.commit)?.unwrap_or_default();
+    if let Some(Restore { base, attempt, replaces, .. }) = &pending.restore {
+        let undone = replaces.clone().or(first_parent(stores, &pending.commit)?).unwrap_or_default();
         let is_untracked = |path: &str| matches!(repo.blob_id(&undone, path), Ok(None));
         // The evidence is written below. Had git written it first, with other line ends, it would look modified.
         let keep = |path: &str| {
@@ -130,7 +143,8 @@ fn follow(stores: &Stores, pending: &PendingCommit, plan: Option<&str>) -> Resul
         repo.restore_worktree(base, attempt, &keep)?;
     }
     let ids = pending.closings.iter().map(|closing| &closing.id);
-    let names = Vec::from_iter(ids.flat_map(|id| [evidence_path(id), evidence_data_path(id)]));
+    let mut names = Vec::from_iter(ids.flat_map(|id| [evidence_path(id), evidence_data_path(id)]));
+    names.extend(pending.paths.iter().filter(|path| *path == ATTRIBUTES_FILE).cloned());
     for (name, blob) in names.iter().zip(repo.blob_ids(&pending.commit, &names)?) {
         let Some(blob) = blob else { continue };
         let (bytes, path) = (repo.blob_as_file(name, &blob)?, project.root().join(name));

@@ -17,6 +17,9 @@ pub struct WorktreeFingerprint {
     pub files: String,
     /// One for each uncommitted file.
     pub dirty: Vec<String>,
+    /// Whether a merge, a rebase or the like was under way.
+    #[serde(default)]
+    pub has_operation: bool,
 }
 
 /// What is known of who has changed the worktree since a goal's base.
@@ -45,6 +48,7 @@ impl WorktreeFingerprint {
             head: snapshot.head.clone().unwrap_or_default(),
             files,
             dirty,
+            has_operation: snapshot.operation.is_some(),
         }
     }
 
@@ -56,6 +60,11 @@ impl WorktreeFingerprint {
 }
 
 impl Trace {
+    /// Whether a merge or a rebase that is under way now may be the worker's.
+    pub fn may_own_operation(&self) -> bool {
+        self.turn_open || self.fingerprint.as_ref().is_some_and(|then| then.has_operation)
+    }
+
     /// What someone other than the worker has done since its last turn, in words.
     pub fn intrusion(&self, repo: &Repo, now: &Snapshot) -> Result<Option<String>> {
         let (Some(then), false) = (&self.fingerprint, self.turn_open) else { return Ok(None) };

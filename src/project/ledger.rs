@@ -29,6 +29,7 @@ pub struct Ledger {
     pub record: Record,
     /// The confirmed copy. Only its contracts, terms and context count; its marks are stale.
     pub text: Rc<str>,
+    /// Its front matter has the project's defaults filled in.
     pub plan: Rc<Plan>,
     pub terms: TermFiles,
 }
@@ -71,6 +72,8 @@ pub struct Base {
     pub user_commits: Vec<CommitId>,
     /// Where a loop began; its `commit` is its last kept iteration.
     pub origin: Option<CommitId>,
+    /// Whether some of a person's commits do what no worker may, and that person has yet to say that they are theirs.
+    pub needs_owner: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -108,16 +111,16 @@ pub struct Restore {
     pub base: CommitId,
     /// The commit that holds what is being undone.
     pub attempt: CommitId,
+    /// The branch's tip, if the commits since the base leave the branch. Otherwise a commit on top undoes them.
+    #[serde(default)]
+    pub replaces: Option<CommitId>,
 }
 
 impl Ledger {
     pub fn new(record: Record, text: String, terms: TermFiles) -> Self {
-        Self {
-            record: Record { schema: SCHEMA, ..record },
-            plan: Rc::new(Plan::parse(&text)),
-            text: text.into(),
-            terms,
-        }
+        let mut plan = Plan::parse(&text);
+        plan.terms = terms.complete(&plan.terms);
+        Self { record: Record { schema: SCHEMA, ..record }, plan: Rc::new(plan), text: text.into(), terms }
     }
 
     /// `None` if nothing is confirmed for this worktree, branch and plan.
@@ -130,7 +133,8 @@ impl Ledger {
         (record.closed, record.queued) = (goals.closed.into_owned(), goals.queued.into_owned());
         let text = String::from_utf8_lossy(&repo.read(&commit, PLAN_FILE)?.unwrap_or_default()).into_owned();
         let mut terms = TermFiles::default();
-        for (path, _) in repo.files(&commit, ".glla")? {
+        for (path, _) in repo.files(&commit, ".glla")?.into_iter().filter(|(path, _)| TermFiles::covers(path))
+        {
             let bytes = repo.read(&commit, &path)?.unwrap_or_default();
             terms.0.insert(path, bytes);
         }
@@ -230,6 +234,12 @@ impl Base {
     }
 }
 
+impl PendingCommit {
+    pub fn replaces(&self) -> Option<&CommitId> {
+        self.restore.as_ref()?.replaces.as_ref()
+    }
+}
+
 impl Closing {
     pub fn edits(&self) -> Vec<Edit> {
         self.closed.edits(&self.id)
@@ -292,7 +302,9 @@ impl Record {
         let Some(tip) = project.repo.reference(&format!("refs/heads/{}", project.branch()?))? else {
             return Ok(None);
         };
-        Ok(project.repo.is_ancestor(&pending.commit, &tip)?.then_some(pending))
+        // A loop goes back to its base, which was on the branch all along.
+        let has_yet_to_move = pending.replaces() == Some(&tip) && tip != pending.commit;
+        Ok((!has_yet_to_move && project.repo.is_ancestor(&pending.commit, &tip)?).then_some(pending))
     }
 
     /// Takes in what a commit on the branch did.
@@ -312,7 +324,7 @@ impl Record {
     pub fn move_base(&mut self, id: &GoalId, commit: &CommitId) {
         if let Some(base) = self.live.get_mut(id) {
             let origin = base.start().clone();
-            *base = Base { commit: commit.clone(), user_commits: Vec::new(), origin: Some(origin) };
+            *base = Base { commit: commit.clone(), origin: Some(origin), ..Base::default() };
         }
     }
 

@@ -18,6 +18,8 @@ use crate::repo::{Content, Dirty, How, Repo};
 use crate::store::{DEFAULT_PLAN, TermFiles, evidence_path};
 use crate::text;
 
+pub(super) const LEDGER_REFS: &str = "refs/glla/plans/";
+
 pub struct Project {
     pub repo: Repo,
     /// The plan's path in the repository. For a link to a file inside it, the target's.
@@ -60,6 +62,11 @@ impl Project {
         Ok(Self { repo, plan_path, state_dir, link, branch: RefCell::new(branch), neighbours })
     }
 
+    /// Another plan of this worktree, by its path in the repository.
+    pub fn with_plan(&self, plan: &str) -> Result<Self> {
+        Self::open_at(self.root(), Some(Path::new(plan)))
+    }
+
     pub fn root(&self) -> &Path {
         self.repo.root()
     }
@@ -93,6 +100,13 @@ impl Project {
     /// The ref that holds what was confirmed for this worktree, branch and plan.
     pub fn ledger_ref(&self) -> String {
         format!("{}{}", branch_refs(&self.repo, self.branch.borrow().as_deref()), text::key(&self.plan_path))
+    }
+
+    /// What is confirmed of this plan on this branch, without its goals.
+    pub fn record(&self) -> Option<Record> {
+        let records =
+            Record::all(&self.repo, &branch_refs(&self.repo, self.branch.borrow().as_deref())).ok()?;
+        records.into_iter().find(|record| record.plan == self.plan_path)
     }
 
     /// This plan's records on every branch of the worktree, the last confirmed one last.
@@ -189,8 +203,13 @@ fn worktree_key(repo: &Repo) -> String {
     text::key(repo.git_dir().as_os_str().as_encoded_bytes())
 }
 
+/// Where the ledgers of the worktree of this name are.
+pub(super) fn ledger_refs(worktree: &str) -> String {
+    format!("{LEDGER_REFS}{}/", text::key(worktree))
+}
+
 fn worktree_refs(repo: &Repo) -> String {
-    format!("refs/glla/plans/{}/", text::key(repo.worktree_name()))
+    ledger_refs(&repo.worktree_name())
 }
 
 fn branch_refs(repo: &Repo, branch: Option<&str>) -> String {

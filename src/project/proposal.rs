@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
-use super::Ledger;
+use super::{Ledger, amend};
 use crate::id::GoalId;
-use crate::plan::{Goal, Kind, Mark, Terms};
+use crate::plan::{self, Goal, Kind, Mark, Plan, Terms};
+use crate::store::TermFiles;
 use crate::text;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -25,6 +26,17 @@ pub struct Proposal {
 }
 
 impl Proposal {
+    /// What confirming only these goals of the plan would confirm. A first confirmation covers the `terms` too.
+    pub fn of_goals(old: Option<&Ledger>, text: &str, terms: TermFiles, ids: &[GoalId]) -> Self {
+        let (known, terms) = match old {
+            Some(old) => (old.text.to_string(), old.terms.clone()),
+            None => ([&text[..plan::body_start(text)], plan::BLANK].concat(), terms),
+        };
+        let edits = amend::admissions(&Plan::parse(&known), &Plan::parse(text), text, ids);
+        let record = old.map(|old| old.record.clone()).unwrap_or_default();
+        Self::new(old, &Ledger::new(record, plan::apply(&known, &edits), terms), Vec::new())
+    }
+
     /// `notes` say what becomes of ticks and cancellations.
     pub(super) fn new(old: Option<&Ledger>, new: &Ledger, mut notes: Vec<String>) -> Self {
         let is_new = |goal: &&Goal| {

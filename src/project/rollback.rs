@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
-use jiff::Timestamp;
-
 use super::commit::{self, NewCommit};
 use super::ledger::Restore;
+use super::saved_work::{self, SavedWork};
 use super::{Closing, Entry, Ledger, Stores, Trace, sign_off};
 use crate::error::{Error, Result};
 use crate::event::Outcome;
@@ -15,6 +14,8 @@ use crate::id::{CommitId, GoalId};
 use crate::plan::{self, Edit};
 use crate::repo::{Repo, Snapshot};
 use crate::text;
+
+const NAMED_FILES: usize = 500;
 
 /// Ends goals with no sign-off, rolling back the one that has work.
 #[derive(Debug, Clone, PartialEq)]
@@ -42,6 +43,9 @@ struct Saved {
     restore: Restore,
     reference: String,
     changed: Vec<String>,
+    /// What else a person should know, in sentences.
+    notes: Vec<String>,
+    has_submodules: bool,
 }
 
 pub fn close(stores: &Stores, close: &Close, work: Option<&Work>) -> Result<Result<String, NeedsConsent>> {
@@ -106,7 +110,8 @@ pub fn close(stores: &Stores, close: &Close, work: Option<&Work>) -> Result<Resu
         sign_off::announce(stores, evidence);
     }
     let mut sentences = vec![summary];
-    if saved.is_some() {
+    if let Some(saved) = &saved {
+        sentences.extend(saved.account(stores)?);
         // A nested repository cannot be saved in a commit, so it is not removed either.
         let left: Vec<String> = stores.worktree.snapshot()?.dirty.into_iter().map(|file| file.path).collect();
         if !left.is_empty() {
@@ -137,21 +142,13 @@ pub fn discard_iteration(
         subject: format!("glla: roll back an iteration of {}", work.id),
         body: Some(saved.way_back()),
         parent: head,
-        restore: Some(saved.restore),
+        restore: Some(saved.restore.clone()),
         ..NewCommit::default()
     };
-    commit::make(stores, new).map(Ok)
-}
-
-/// Keeps the worktree as it is under a new ref. Returns the ref and its commit.
-pub(super) fn save_attempt(repo: &Repo, id: &GoalId, base: &CommitId) -> Result<(String, CommitId)> {
-    let prefix = format!("refs/glla/attempts/{id}/");
-    let references = repo.references(&prefix)?.into_iter();
-    let last = references.filter_map(|(name, _)| name.strip_prefix(&prefix)?.parse::<u64>().ok()).max();
-    let reference = format!("{prefix}{}", last.unwrap_or(0) + 1);
-    let commit = repo.save_attempt(base, &format!("glla: what was not committed of {id}"))?;
-    repo.set_reference(&reference, &commit)?;
-    Ok((reference, commit))
+    let base = commit::make(stores, new)?;
+    let account = saved.account(stores)?.into_iter().chain([format!("It is kept in {}", saved.reference)]);
+    stores.notice(Some(work.id), Vec::from_iter(account).join(". "));
+    Ok(Ok(base))
 }
 
 /// Cancelling a goal that was deleted from the plan also confirms its deletion.
@@ -189,10 +186,32 @@ fn save_work(stores: &Stores, work: &Work, consent: bool) -> Result<Result<Optio
     if !consent && let Some(others) = others_work(repo, work, user_commits, &snapshot)? {
         return Ok(Err(NeedsConsent(others)));
     }
-    let (reference, attempt) = save_attempt(repo, work.id, work.base)?;
+    let mut notes = Vec::new();
+    let ignored = repo.keep_ignored(work.base)?;
+    if !ignored.is_empty() {
+        notes.push(format!(
+            "Left in place, and now ignored by git's info/exclude: {}",
+            text::some_of(&ignored)
+        ));
+    }
+    let SavedWork { reference, commit: attempt, warning } =
+        saved_work::save(stores, saved_work::ATTEMPTS, work.id, work.base)?;
+    notes.extend(warning);
     let changed = stores.worktree.changed_paths(work.base, &attempt)?;
-    let restore = Restore { goal: work.id.clone(), base: work.base.clone(), attempt };
-    Ok(Ok(Some(Saved { restore, reference, changed })))
+    let has_submodules = repo.blob_id(&attempt, ".gitmodules")?.is_some();
+    let replaces = if user_commits.is_empty() { replaceable_tip(repo, work.base, &snapshot)? } else { None };
+    let restore = Restore { goal: work.id.clone(), base: work.base.clone(), attempt, replaces };
+    Ok(Ok(Some(Saved { restore, reference, changed, notes, has_submodules })))
+}
+
+/// HEAD, if the commits since the base may leave the branch: they are known to be the worker's, and no remote has one.
+fn replaceable_tip(repo: &Repo, base: &CommitId, snapshot: &Snapshot) -> Result<Option<CommitId>> {
+    let (Some(head), None) = (&snapshot.head, &snapshot.operation) else { return Ok(None) };
+    let is_replaceable = head == base
+        || (repo.is_ancestor(base, head)?
+            && repo.only_agents_moved_head_since(base)?
+            && !repo.is_any_pushed(base, head)?);
+    Ok(is_replaceable.then(|| head.clone()))
 }
 
 /// What a rollback would undo that may not be the worker's.
@@ -212,19 +231,35 @@ fn others_work(
     if work.trace.unsure || work.trace.fingerprint.is_none() {
         return Ok(Some("commits that were first seen after a crash, and may be a person's".to_owned()));
     }
-    let (Some(settled), false) = (work.trace.settled_at, work.trace.turn_open) else { return Ok(None) };
-    // What only the attempt's own rules ignore goes with it, but a person may have made some of that since.
-    let mut files = repo.newly_ignored(work.base)?;
-    files.retain(|path| {
-        let written = repo.root().join(path).symlink_metadata().and_then(|file| file.modified());
-        written.is_ok_and(|written| Timestamp::try_from(written).is_ok_and(|written| written > settled))
-    });
-    Ok((!files.is_empty())
-        .then(|| format!("ignored files that are not the worker's: {}", text::some_of(&files))))
+    Ok(None)
 }
 
 impl Saved {
     fn way_back(&self) -> String {
-        format!("The work is rolled back and kept. To get it back: git switch -c rescue {}", self.reference)
+        let submodules = if self.has_submodules { " && git submodule update --recursive" } else { "" };
+        format!(
+            "The work is rolled back and kept. To get it back: git switch -c rescue {}{submodules}",
+            self.reference
+        )
+    }
+
+    /// What the finished rollback did to the files, in sentences.
+    fn account(&self, stores: &Stores) -> Result<Vec<String>> {
+        let Restore { base, attempt, .. } = &self.restore;
+        let mut sentences = Vec::new();
+        let (named, others) = self.changed.split_at(self.changed.len().min(NAMED_FILES));
+        if !named.is_empty() {
+            sentences.push(format!("Rolled back: {}", named.join(", ")));
+        }
+        if !others.is_empty() {
+            let listing = format!("git diff --name-only {} {}", text::short(base), self.reference);
+            sentences.push(format!("`{listing}` also names {} more", others.len()));
+        }
+        let empty = stores.project.repo.submodules_left_empty(base, attempt)?;
+        if !empty.is_empty() {
+            sentences.push(format!("`git submodule update --init` brings back {}", text::some_of(&empty)));
+        }
+        sentences.extend(self.notes.iter().cloned());
+        Ok(sentences)
     }
 }

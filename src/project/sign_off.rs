@@ -44,7 +44,16 @@ pub fn commit(
         lifted,
         ..Ending::new(goal, &requirements.plan.terms, Some(Outcome::Done), findings)
     };
-    let evidence = evidence(stores, &ending);
+    let mut evidence = evidence(stores, &ending);
+    let unpushed = stores.project.repo.unpushed_submodules(start, &reviewed.head)?;
+    if !unpushed.is_empty() {
+        let caveat = format!(
+            "No remote holds the new commits of these submodules, so push them before anyone clones: {}.",
+            text::some_of(&unpushed)
+        );
+        stores.notice(Some(&goal.id), caveat.clone());
+        evidence.caveats.push(caveat);
+    }
     let sign_off = SignOff {
         goal: goal.id.clone(),
         contract: reviewed.contract.clone(),

@@ -70,6 +70,7 @@ impl Stores {
             repo: &self.project.repo,
             requirements: self.requirements(id)?,
             branch: self.project.branch()?,
+            plan_path: &self.project.plan_path,
             base: base.clone(),
             user_commits: self.ledger.get()?.user_commits(id).to_vec(),
             snapshot: self.worktree.snapshot()?,

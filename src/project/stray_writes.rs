@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Project;
+use super::saved_work::UNDONE;
 use crate::agent::Signal;
 use crate::error::{Context, Result};
 use crate::event::Role;
@@ -84,7 +85,7 @@ impl StrayWrites {
         }
         let message = format!("glla: what the {role} changed, and glla undid");
         let commit = repo.make_commit(now.head.as_deref(), &Vec::from_iter(changed.clone()), &message)?;
-        let reference = format!("refs/glla/undone/{}", text::short(&commit));
+        let reference = format!("{UNDONE}{}", text::short(&commit));
         repo.set_reference(&reference, &commit)?;
         let mut committed = Vec::new();
         for path in changed.keys() {

@@ -50,7 +50,7 @@ impl Repo {
         message: &str,
     ) -> Result<CommitId> {
         let tree = self.objects().write_tree(parent, &self.store(parent, files)?)?;
-        self.commit_tree(&tree, parent, message)
+        self.commit_tree(&tree, parent.as_slice(), message)
     }
 
     /// Makes these index entries follow HEAD.
@@ -126,12 +126,12 @@ impl Repo {
         Ok(edits)
     }
 
-    pub(super) fn commit_tree(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<CommitId> {
+    pub(super) fn commit_tree(&self, tree: &str, parents: &[&str], message: &str) -> Result<CommitId> {
         let mut git = self.git(&["-c", "i18n.commitEncoding=UTF-8", "commit-tree", tree]);
         if self.signs()? {
             git = git.args(["--gpg-sign"]).without_terminal();
         }
-        git.args(parent.into_iter().flat_map(|parent| ["-p", parent]))
+        git.args(parents.iter().flat_map(|parent| ["-p", parent]))
             .input(tidy(message))
             .line()
             .map(CommitId::from)

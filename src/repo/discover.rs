@@ -45,6 +45,7 @@ impl Repo {
             program: Program::new(place.clone()),
             place,
             signs: OnceLock::new(),
+            author: OnceLock::new(),
         })
     }
 

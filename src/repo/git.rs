@@ -170,6 +170,15 @@ impl Git {
         }
     }
 
+    /// For commands whose exit status 1 comes with an answer too.
+    pub fn records_even_of_no(mut self) -> Result<Vec<Vec<u8>>> {
+        let output = self.output()?;
+        match output.status.code() {
+            Some(0 | 1) if !output.stdout.is_empty() => Ok(records(&output.stdout)),
+            _ => Err(self.failure(&output)),
+        }
+    }
+
     pub fn optional_line(self) -> Result<Option<String>> {
         Ok(self.answer()?.map(|bytes| String::from_utf8_lossy(&bytes).trim_end().to_owned()))
     }

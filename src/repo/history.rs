@@ -15,6 +15,8 @@ pub struct Commit {
     pub parents: Vec<CommitId>,
     pub tree: TreeId,
     pub time: Timestamp,
+    /// `Name <address> seconds`, which a rebase keeps.
+    pub author: String,
     pub subject: String,
     pub message: String,
 }
@@ -40,7 +42,14 @@ impl Commit {
         pairs.filter(|(found, _)| found.eq_ignore_ascii_case(key)).map(|(_, value)| value.trim()).collect()
     }
 
-    pub(super) fn new(id: String, parents: Vec<String>, tree: String, seconds: i64, message: &[u8]) -> Self {
+    pub(super) fn new(
+        id: String,
+        parents: Vec<String>,
+        tree: String,
+        seconds: i64,
+        author: String,
+        message: &[u8],
+    ) -> Self {
         let message = String::from_utf8_lossy(message).into_owned();
         let subject = message.lines().next().unwrap_or_default().to_owned();
         Self {
@@ -48,9 +57,15 @@ impl Commit {
             parents: parents.into_iter().map(CommitId::from).collect(),
             tree: tree.into(),
             time: Timestamp::from_second(seconds).unwrap_or_default(),
+            author,
             subject,
             message,
         }
+    }
+
+    /// Whether a rebase could have made this commit from the other.
+    pub fn is_copy_of(&self, other: &Self) -> bool {
+        self.author == other.author && self.message == other.message
     }
 
     fn is_marked(&self) -> bool {
@@ -171,6 +186,33 @@ impl Repo {
         visit: &mut dyn FnMut(Commit) -> bool,
     ) -> Result<()> {
         self.objects().walk(from, to, &mut |commit| !commit.is_marked() || visit(commit))
+    }
+
+    /// The commits that changed a file at or under this path, newest first, each with those files.
+    pub fn changes_to(&self, tip: &str, path: &str) -> Result<Vec<(CommitId, Vec<String>)>> {
+        let log =
+            ["log", "-z", "--no-show-signature", "--no-renames", "--root", "--name-only", "--format=/%H"];
+        let mut commits: Vec<(CommitId, Vec<String>)> = Vec::new();
+        for record in self
+            .git(&[&["-c", "log.follow=false"], log.as_slice()].concat())
+            .args([tip, "--", path])
+            .records()?
+        {
+            // No path starts with a slash.
+            let record = paths::name(record.strip_prefix(b"\n").unwrap_or(&record));
+            if let Some(id) = record.strip_prefix('/') {
+                commits.push((id.into(), Vec::new()));
+            } else if let Some((_, files)) = commits.last_mut() {
+                files.push(record);
+            }
+        }
+        Ok(commits)
+    }
+
+    /// Whether a remote's branch holds any commit of `from..to`.
+    pub fn is_any_pushed(&self, from: &str, to: &str) -> Result<bool> {
+        let unpushed = self.git(&["rev-list", to, "--not", from, "--remotes", "--"]).line()?;
+        Ok(unpushed.lines().count() < self.commits(from, to)?.len())
     }
 
     pub(super) fn existing_commit(&self, id: &str) -> Result<Commit> {

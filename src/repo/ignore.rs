@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::Write;
 use std::os::unix::ffi::OsStringExt;
 
 use crate::file::Scratch;
@@ -31,9 +32,29 @@ impl Repo {
         Ok(ignored.iter().map(|path| paths::name(path)).collect())
     }
 
-    /// The untracked files that are ignored now, and that `commit`'s rules would not ignore.
-    pub fn newly_ignored(&self, commit: &str) -> Result<Vec<String>> {
-        Ok(PastRules::at(self, commit)?.newly_ignored(self)?.iter().map(|path| paths::name(path)).collect())
+    /// Has `info/exclude` go on ignoring what is ignored now, and would not be under `commit`'s rules. Otherwise the
+    /// next `git add` would take in a file such as `.env`. Returns those paths.
+    pub fn keep_ignored(&self, commit: &str) -> Result<Vec<String>> {
+        let status = ["status", "--porcelain=v2", "-z", "--no-renames", "-uall", "--ignored=matching"];
+        let records = self.git(&status).records()?;
+        let now: BTreeSet<Vec<u8>> =
+            records.iter().filter_map(|record| Some(record.strip_prefix(b"! ")?.to_vec())).collect();
+        let mut paths = PastRules::at(self, commit)?.unignored(now.clone())?;
+        // A folder that ignores itself, as a virtual environment does, keeps its rule.
+        paths.retain(|path| {
+            !paths::parents(path).any(|folder| now.contains(&paths::child(folder, RULES.as_bytes())))
+        });
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut rules = b"\n# Ignored by work that glla rolled back\n".to_vec();
+        rules.extend(paths.iter().flat_map(|path| rule_for(path)));
+        let folder = self.common_dir.join("info");
+        fs::create_dir_all(&folder)
+            .and_then(|()| fs::File::options().append(true).create(true).open(folder.join("exclude")))
+            .and_then(|mut file| file.write_all(&rules))
+            .cannot("write git's info/exclude")?;
+        Ok(paths.iter().map(|path| paths::name(path)).collect())
     }
 
     pub fn ignored_top_level(&self) -> Result<Vec<String>> {
@@ -66,34 +87,25 @@ impl PastRules {
         Ok(paths)
     }
 
-    /// The untracked files that only a newer rule ignores.
-    pub fn newly_ignored(&self, repo: &Repo) -> Result<BTreeSet<Vec<u8>>> {
-        let listing =
-            repo.git(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]);
-        let tops = Vec::from_iter(self.unignored(listing.records()?.into_iter().collect())?);
-        let mut files = BTreeSet::new();
-        for some in tops.chunks(200) {
-            let listing = repo.git(&["ls-files", "-z", "--others", "--"]);
-            files.extend(listing.args(some.iter().map(|path| paths::os(path))).records()?);
-        }
-        // A folder that ignores itself, as a virtual environment does, was in no commit to begin with.
-        let is_new_rules = |path: &&Vec<u8>| paths::is_named(path, RULES) && !self.tracked.contains(*path);
-        let new_rules: BTreeSet<_> = files.iter().filter(is_new_rules).cloned().collect();
-        for path in &new_rules {
-            self.add(path, &fs::read(repo.root().join(paths::os(path))).unwrap_or_default())?;
-        }
-        // The others go with the attempt, and so must what they ignore.
-        for path in self.unignored(new_rules)? {
-            self.add(&path, b"")?;
-        }
-        self.unignored(files)
-    }
-
     fn add(&self, path: &[u8], rules: &[u8]) -> Result<()> {
         let file = self.place.root.join(paths::os(path));
         let folder = file.parent().unwrap_or(&self.place.root);
         fs::create_dir_all(folder).and_then(|()| fs::write(&file, rules)).cannot("copy a .gitignore file")
     }
+}
+
+/// A line that ignores exactly this path.
+fn rule_for(path: &[u8]) -> Vec<u8> {
+    let mut rule = vec![b'/'];
+    for byte in path {
+        match byte {
+            b'\n' | b'\r' => rule.push(b'?'),
+            b'\\' | b'*' | b'?' | b'[' | b' ' => rule.extend([b'\\', *byte]),
+            _ => rule.push(*byte),
+        }
+    }
+    rule.push(b'\n');
+    rule
 }
 
 fn ignored<'a>(

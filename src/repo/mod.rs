@@ -9,23 +9,28 @@ mod discover;
 mod git;
 mod history;
 mod ignore;
+mod merge;
 mod objects;
 mod overlay;
 mod paths;
 mod patience;
 mod references;
 mod reflog;
+mod remote;
 mod rollback;
 mod snapshot;
+mod submodules;
 #[cfg(test)]
 mod tests;
+mod worktrees;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-pub use checkout::{Checkout, Keep, remove};
+pub use checkout::{Checkout, Home, Keep, remove};
 pub use commits::Content;
 pub use history::{Change, Commit};
+pub use merge::Merge;
 pub use patience::{Patience, hurry};
 pub use reflog::agents_mark;
 pub use snapshot::{Dirty, How, Snapshot};
@@ -44,6 +49,7 @@ pub struct Repo {
     library: Option<Arc<Library>>,
     program: Program,
     signs: OnceLock<bool>,
+    author: OnceLock<String>,
 }
 
 impl Repo {
@@ -53,6 +59,15 @@ impl Repo {
 
     pub fn git_dir(&self) -> &Path {
         &self.place.git_dir
+    }
+
+    pub fn common_dir(&self) -> &Path {
+        &self.common_dir
+    }
+
+    /// "a merge", "a rebase" and so on, if one is under way.
+    pub fn operation(&self) -> Result<Option<&'static str>> {
+        self.objects().operation()
     }
 
     /// Empty for the main worktree.

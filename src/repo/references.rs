@@ -43,6 +43,24 @@ impl Repo {
         self.write_reference(name, Some(commit))
     }
 
+    /// Makes the ref of this prefix and the next free number, and returns its name.
+    pub fn add_numbered_reference(&self, prefix: &str, commit: &str) -> Result<String> {
+        let references = self.references(prefix)?.into_iter();
+        let last = references.filter_map(|(name, _)| name.strip_prefix(prefix)?.parse::<u64>().ok()).max();
+        let name = format!("{prefix}{}", last.unwrap_or(0) + 1);
+        self.set_reference(&name, commit).map(|()| name)
+    }
+
+    /// The bytes that only the refs of this prefix keep in the repository.
+    pub fn size_kept_by(&self, prefix: &str) -> Result<u64> {
+        let count = self.git(&["rev-list", "--disk-usage", "--objects", &format!("--glob={prefix}*")]);
+        Ok(count.args(["--not", "--branches", "--tags", "--remotes", "--"]).line()?.parse().unwrap_or(0))
+    }
+
+    pub fn delete_references(&self, prefix: &str) -> Result<()> {
+        self.references(prefix)?.iter().try_for_each(|(name, _)| self.delete_reference(name))
+    }
+
     pub fn delete_reference(&self, name: &str) -> Result<()> {
         self.write_reference(name, None)
     }

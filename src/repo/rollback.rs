@@ -13,15 +13,14 @@ use crate::id::CommitId;
 
 impl Repo {
     /// A commit on HEAD of the worktree as it is, or HEAD itself when that is clean. It leaves out nested
-    /// repositories and what was ignored at the base. Where a file's staged and saved versions are both new,
+    /// repositories, and what is ignored now or was at the base. Where a file's staged and saved versions are both new,
     /// a second parent holds the staged ones. Nothing is changed.
     pub fn save_attempt(&self, base: &str, message: &str) -> Result<CommitId> {
         let objects = self.objects();
         let head = self.existing_commit("HEAD")?;
         let rules = PastRules::at(self, base)?;
         let status = self.status()?;
-        let mut paths = rules.newly_ignored(self)?;
-        paths.extend(rules.unignored(status.keys().cloned().collect())?);
+        let paths = rules.unignored(status.keys().cloned().collect())?;
         let on_disk = self.edits_on_disk(&head.id, &paths)?;
 
         let staged =
@@ -30,6 +29,7 @@ impl Repo {
         let mut edits = staged.clone();
         edits.retain(|path, _| !paths::is_obstructed(self.root(), path));
         edits.extend(on_disk);
+        edits.extend(self.save_submodules(&head.id, &paths)?);
 
         let mut parents = vec![head.id.clone()];
         if staged.iter().any(|(path, entry)| edits.get(path) != Some(entry)) {
@@ -43,21 +43,26 @@ impl Repo {
         objects.write_commit(&tree, &parents, &tidy(message))
     }
 
-    /// A commit on HEAD with the base's files, but for `keep` paths, and with `files` laid over.
-    /// During a rebase it is made on the tip of the branch that is being rebased.
+    /// The branch's last commit, which during a rebase is not HEAD.
+    pub fn branch_tip(&self) -> Result<CommitId> {
+        let tip = self.rebased_branch().map_or("HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
+        Ok(self.existing_commit(&tip)?.id)
+    }
+
+    /// A commit on `parent` with the base's files, but for the branch's `keep` paths, and with `files` laid over.
     pub fn make_restore(
         &self,
         base: &str,
+        parent: &str,
         keep: &dyn Fn(&str) -> bool,
         files: &[(String, Option<Content>)],
         message: &str,
     ) -> Result<CommitId> {
-        let tip = self.rebased_branch().map_or("HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
-        let tip = self.existing_commit(&tip)?.id;
+        let tip = self.branch_tip()?;
         let mut edits = edits(self.objects().differences(base, &tip)?);
         edits.retain(|path, _| keep(&paths::name(path)));
         edits.extend(self.store(Some(&tip), files)?);
-        self.commit_tree(&self.objects().write_tree(Some(base), &edits)?, Some(&tip), message)
+        self.commit_tree(&self.objects().write_tree(Some(base), &edits)?, &[parent], message)
     }
 
     /// Takes the index and the files from `attempt` to HEAD, and may be run again after a crash. On disk it
@@ -84,11 +89,11 @@ impl Repo {
         }
         self.write_files(&head, on_disk.into_keys().collect())?;
         self.git(&["reset", "--quiet"]).bytes()?;
-        self.restore_submodules(&head)
+        self.restore_submodules(&head, attempt)
     }
 
     /// How these paths differ on disk from the commit. Their content is stored.
-    fn edits_on_disk(&self, commit: &str, paths: &BTreeSet<Vec<u8>>) -> Result<Edits> {
+    pub(super) fn edits_on_disk(&self, commit: &str, paths: &BTreeSet<Vec<u8>>) -> Result<Edits> {
         if paths.is_empty() {
             return Ok(Edits::new());
         }
@@ -129,29 +134,8 @@ impl Repo {
         index.git(&["checkout-index", "-z", "--stdin"]).paths(free).bytes().map(drop)
     }
 
-    /// Each submodule's attempt is saved under `refs/glla/attempts/` in the submodule itself.
-    fn restore_submodules(&self, commit: &str) -> Result<()> {
-        for (path, entry) in self.objects().entries(commit)?.iter().filter(|(_, entry)| entry.is_submodule())
-        {
-            let Some(submodule) = self.nested(path) else { continue };
-            if submodule.commit(&entry.id)?.is_none() {
-                continue;
-            }
-            let attempt = submodule.save_attempt(&entry.id, "Save an attempt")?;
-            if *attempt != entry.id {
-                submodule.set_reference(&format!("refs/glla/attempts/{attempt}"), &attempt)?;
-                submodule.quit_operation()?;
-                if submodule.head()?.as_deref() != Some(&entry.id) {
-                    submodule.git(&["update-ref", "--no-deref", "HEAD", &entry.id]).bytes()?;
-                }
-                submodule.restore_worktree(&entry.id, &attempt, &|_| false)?;
-            }
-        }
-        Ok(())
-    }
-
     /// Forgets what is under way and touches no file.
-    fn quit_operation(&self) -> Result<()> {
+    pub(super) fn quit_operation(&self) -> Result<()> {
         if self.objects().operation()?.is_none() {
             return Ok(());
         }

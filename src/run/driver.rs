@@ -22,7 +22,7 @@ use super::tasks::Tasks;
 use crate::control::{Incoming, Server};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Event, Live};
-use crate::project::{Project, Watcher};
+use crate::project::{Project, Watcher, leftovers};
 use crate::{process, repo};
 
 /// The safety poll. It also bounds how late a wait ends after the computer has slept.
@@ -98,12 +98,15 @@ pub async fn drive(
     let on_save = saved.clone();
     // Without a watcher, as when the system has none left to give, the poll still finds every save.
     let _watcher = works.then(|| Watcher::start(&project, move || on_save.notify_one()).ok());
-    let view = look(&context);
+    let view = look(&context, &memory);
     reporter.use_settings(&view.settings);
     let _ctrl_z = process::suspend_on_ctrl_z(&context.processes.owner);
     let _patience = bound_git(&context, &reporter);
     if works {
         reporter.emit(None, Event::RunStarted { pid });
+        if let Err(error) = leftovers::sweep(&project.repo) {
+            tracing::info!(%error, "what removed worktrees have left stays for now");
+        }
     }
     let machine = Machine::new(memory.clone(), stay, Timestamp::now(), view.clone());
     let mut driver = Driver {
@@ -172,8 +175,18 @@ pub async fn drive(
 }
 
 /// Reads the plan again.
-fn look(context: &Context) -> View {
-    View { board: context.stores.plan.board(), settings: context.stores.ledger.settings() }
+fn look(context: &Context, memory: &Memory) -> View {
+    let board = persons_operation(context, memory).map_or_else(|| context.stores.plan.board(), Err);
+    View { board, settings: context.stores.ledger.settings() }
+}
+
+/// During a person's rebase, merge or bisect the plan on disk is git's, and a write to it would break that.
+fn persons_operation(context: &Context, memory: &Memory) -> Option<Error> {
+    if memory.attempt.as_ref().is_some_and(|attempt| attempt.trace.may_own_operation()) {
+        return None;
+    }
+    let operation = context.stores.project.repo.operation().ok()??;
+    Some(Error::refused(format!("{operation} is under way")).hint("finish it or abort it"))
 }
 
 /// A signer, a filter or a fetch that never answers must not hang the run in silence.
@@ -246,7 +259,7 @@ impl Driver {
     }
 
     fn look(&mut self) {
-        let old = std::mem::replace(&mut self.view, look(&self.context));
+        let old = std::mem::replace(&mut self.view, look(&self.context, &self.machine.memory));
         self.reporter.use_settings(&self.view.settings);
         if !old.is_same(&self.view) {
             self.reporter.emit(None, Event::PlanChanged);
@@ -287,7 +300,14 @@ impl Driver {
         self.next_ticket += 1;
         self.replies.insert(self.next_ticket, incoming.reply);
         let project = &self.context.stores.project;
-        if scope == project.scope() || matches!(request, Request::Stop | Request::Pause | Request::Unpause) {
+        if matches!(request, Request::Stop | Request::Pause | Request::Unpause) {
+            return Input::Request(self.next_ticket, request);
+        }
+        if let Some(refusal) = persons_operation(&self.context, &self.machine.memory) {
+            self.reply(self.next_ticket, Err(refusal));
+            return Input::Tick;
+        }
+        if scope == project.scope() {
             return Input::Request(self.next_ticket, request);
         }
         let branch = project.branch().unwrap_or_default();

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::event::{Outcome, Role};
-use crate::id::GoalId;
+use crate::id::{ContractHash, GoalId};
 use crate::plan::Edit;
 use crate::project::Proposal;
 use crate::project::rollback::NeedsConsent;
@@ -18,6 +18,10 @@ pub enum Request {
     /// Confirms the whole plan, if it is still what the proposal with this digest showed.
     Confirm {
         digest: String,
+    },
+    /// Confirms only these goals, if they still have these contracts.
+    ConfirmGoals {
+        goals: Vec<(GoalId, ContractHash)>,
     },
     /// Edits the plan and confirms only that: the goals that the edits add, reword or remove.
     Amend {

@@ -5,5 +5,5 @@ mod paths;
 pub mod private;
 mod terms;
 
-pub use paths::{DEFAULT_PLAN, EVIDENCE_FOLDER, evidence_data_path, evidence_path};
+pub use paths::{DEFAULT_PLAN, EVIDENCE_FOLDER, PLANS_FOLDER, evidence_data_path, evidence_path, plan_path};
 pub use terms::TermFiles;

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-use super::paths::EVIDENCE_FOLDER;
+use super::paths::{EVIDENCE_FOLDER, PLANS_FOLDER};
+use crate::config::{self, PROJECT_FILE, Source};
 use crate::error::{Context, Error, Result};
+use crate::plan::Terms;
 
 const FOLDER: &str = ".glla";
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -22,13 +24,21 @@ impl TermFiles {
 
     /// Whether a file at this path would be a term, or an editor's file of one.
     pub fn covers(path: &str) -> bool {
-        path.starts_with(".glla/") && !Path::new(path).starts_with(EVIDENCE_FOLDER)
+        path.starts_with(".glla/")
+            && ![EVIDENCE_FOLDER, PLANS_FOLDER].iter().any(|folder| Path::new(path).starts_with(folder))
     }
 
     /// Whether this path under `.glla/` is named as editors name their swap and backup files. Those are no terms.
     pub fn is_editors_file(path: &str) -> bool {
         let mut names = path.split('/').skip(1);
         names.any(|name| name.starts_with(['.', '#']) || name.ends_with('~') || name == "4913")
+    }
+
+    /// A plan's front matter, with the defaults of the project's settings. Whoever loads those reports their faults.
+    pub fn complete(&self, front_matter: &Terms) -> Terms {
+        let source = self.get(PROJECT_FILE).map(|bytes| Source::from_bytes(PROJECT_FILE, bytes.to_vec()));
+        let defaults = source.and_then(|source| config::plan_defaults(&source.ok()?).ok());
+        front_matter.clone().with_defaults(&defaults.unwrap_or_default())
     }
 
     pub fn get(&self, path: &str) -> Option<&[u8]> {

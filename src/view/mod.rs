@@ -6,6 +6,6 @@ pub mod evidence;
 pub mod progress;
 pub mod report;
 pub mod stats;
-mod status_text;
+pub mod status_text;
 pub mod style;
 pub mod watch;

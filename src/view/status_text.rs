@@ -1,5 +1,7 @@
 //! `status` for a person.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 
 use super::style::{self, FAINT, NOTABLE, STRONG, paint};
@@ -41,7 +43,9 @@ impl Status {
             )
         });
         let goals = self.goals.iter().flat_map(GoalStatus::lines);
-        let parts: [Vec<String>; 4] = [vec![heading], goals.collect(), problems.collect(), self.footer()];
+        // With no plan of its own, a checkout has only its runs to show.
+        let heading = if self.goals.is_empty() && !self.runs.is_empty() { Vec::new() } else { vec![heading] };
+        let parts = [heading, goals.collect(), problems.collect(), self.run_lines(), self.footer()];
         parts
             .into_iter()
             .filter(|lines| !lines.is_empty())
@@ -60,6 +64,23 @@ impl Status {
         )
     }
 
+    fn run_lines(&self) -> Vec<String> {
+        if self.runs.is_empty() {
+            return Vec::new();
+        }
+        let width = self.runs.iter().map(|run| run.name.chars().count()).max().unwrap_or(0);
+        let rows = self.runs.iter().map(|run| {
+            let next = run
+                .next
+                .as_ref()
+                .map(|command| paint(FAINT, format!(" (next: {command})")))
+                .unwrap_or_default();
+            let (activity, detail) = (run.activity.name(), text::one_line(&run.detail, 200));
+            format!("  {:width$}  {activity:8}  {}/{}  {detail}{next}", run.name, run.done, run.total)
+        });
+        [paint(STRONG, "Runs in their own worktrees")].into_iter().chain(rows).collect()
+    }
+
     fn footer(&self) -> Vec<String> {
         let mut facts = match &self.run {
             Some(run) => run_facts(run),
@@ -67,6 +88,10 @@ impl Status {
             None if self.interrupted => vec![("Now", "idle (the last run was interrupted)".to_owned())],
             None => vec![("Now", "idle (no run)".to_owned())],
         };
+        if let Some((name, path)) = self.worktree.as_ref().zip(self.live_copy.as_ref()) {
+            facts.insert(0, ("Plan", format!("the live copy is that of run `{name}`: {}", path.display())));
+        }
+        facts.extend(self.edited_copy.as_deref().map(|path| ("Edited", edited_copy(path))));
         facts.extend(self.fault.clone().map(|fault| ("Stopped", fault)));
         if self.leftovers > 0 {
             let words = format!(
@@ -143,6 +168,11 @@ impl GoalStatus {
         }
         [row].into_iter().chain(details.iter().map(|detail| style::indented(detail, MARGIN))).collect()
     }
+}
+
+/// Points out an edit to the copy of the plan that no run reads.
+pub fn edited_copy(path: &Path) -> String {
+    format!("{} has changed, but it is not the live copy; `glla goals edit` opens that", path.display())
 }
 
 fn run_facts(run: &Live) -> Vec<(&'static str, String)> {

@@ -187,7 +187,7 @@ fn pasted_lines_are_one_answer_and_an_early_enter_confirms_nothing() {
     sandbox.wait_for("busy");
     terminal.line("early").wait_for("early");
     sandbox.release("go");
-    choose(&terminal, 1, 3);
+    choose(&terminal, 1, 4);
     terminal.finish().exits(1).says("> it says:\n>   no user\n> at line 3\n");
     sandbox.assert_clean();
 }

@@ -7,6 +7,7 @@ mod agent_command;
 mod agent_pi;
 mod agent_pi_faults;
 mod completions;
+mod day;
 mod demo;
 mod doctor;
 mod draft_steps;

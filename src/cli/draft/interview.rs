@@ -8,14 +8,17 @@ use super::drafter::{Drafter, Outcome};
 use super::{cancelled, confirm, editor, masked, notes};
 use crate::agent::Question;
 use crate::cli::measure::try_measure;
+use crate::cli::worktree::{self, Place};
 use crate::cli::{Context, output, prompt};
 use crate::draft::{Cause, Draft, Kept, plan_text};
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::{Plan, Terms};
+use crate::project::Run;
 use crate::text;
 use crate::view::style::{BAD, FAINT, NOTABLE, STRONG, paint};
 
-const MENU: [&str; 4] = ["Ready", "Refine", "Edit", "Cancel"];
+const IN_WORKTREE: &str = "Ready, in its own worktree";
+const MENU: [&str; 5] = ["Ready", "Refine", "Edit", IN_WORKTREE, "Cancel"];
 
 #[derive(PartialEq)]
 enum Choice {
@@ -128,19 +131,26 @@ fn menu(context: &Context, drafter: &Drafter, draft: &mut Draft) -> Result<Choic
         }
         // An Enter that was pressed while the drafter worked must not choose Ready.
         typed_ahead();
-        let choices = MENU.map(str::to_owned);
+        let mut choices = MENU.map(str::to_owned).to_vec();
+        if worktree::is_wanted(context)? || Run::of(&context.checkout()?.project.repo).is_some() {
+            choices.retain(|choice| choice != IN_WORKTREE);
+        }
         let default = if unfinished.is_some() { 2 } else { 0 };
-        match MENU[drafter.resting(|| prompt::select("Your choice", &choices, default))?] {
-            "Ready" if unfinished.take().is_some() => {
+        match choices[drafter.resting(|| prompt::select("Your choice", &choices, default))?].as_str() {
+            "Ready" | IN_WORKTREE if unfinished.take().is_some() => {
                 warn("Your last edit was not taken. This is the draft without it.")
             }
-            "Ready" if promises(&draft.preview(&plan_text(project)?)) != promises(&shown) => {
+            "Ready" | IN_WORKTREE if promises(&draft.preview(&plan_text(project)?)) != promises(&shown) => {
                 warn("The plan has changed since it was shown.");
             }
-            "Ready" if Plan::parse(&shown).errors().next().is_some() => {
+            "Ready" | IN_WORKTREE if Plan::parse(&shown).errors().next().is_some() => {
                 warn("The plan has an error. Mend it with Edit.")
             }
             "Ready" => return Ok(Choice::Ready),
+            IN_WORKTREE => {
+                context.place.replace(Place::Worktree(None));
+                return Ok(Choice::Ready);
+            }
             "Refine" => {
                 let note = drafter.resting(|| lines("What should change"))?;
                 if !note.trim().is_empty() {

@@ -1,7 +1,7 @@
 //! `glla goals draft`, and the drafted forms of `goal`, `list` and `loop`.
 
 mod drafter;
-mod editor;
+pub mod editor;
 mod interview;
 mod step;
 
@@ -10,7 +10,7 @@ pub use step::{Step, step};
 use self::drafter::{Drafter, Outcome};
 use super::measure::{try_measure, try_terms};
 use super::run::Start;
-use super::{Context, output, prompt};
+use super::{Context, goals, output, prompt, worktree};
 use crate::agent::{Brief, Prompts};
 use crate::api::{self, Answer, Request};
 pub use crate::draft::Kind;
@@ -32,11 +32,15 @@ pub fn run(context: &Context, kind: Kind, request: &str, research: bool, start: 
         return Err(Error::usage("a draft is an interview, so it needs a terminal").hint(way_without(kind)));
     }
     let project = context.project()?;
+    if kind == Kind::Plan || (kind != Kind::Items && !worktree::is_wanted(context)?) {
+        goals::close::offer(context)?;
+    }
     require_draftable(project)?;
     start.probe(context)?;
     if kind != Kind::Items && pi::is_open() {
         let (plan, starts) = (context.plan.as_deref(), !start.no_start);
-        pi::send(&Message::Draft { kind: kind.name(), research, request, plan, starts });
+        let place = context.place.borrow().flag();
+        pi::send(&Message::Draft { kind: kind.name(), research, request, plan, starts, place });
         return Ok(());
     }
     let draft = Draft::new(kind, &masked(project, request)?, research);
@@ -170,6 +174,10 @@ fn confirm(context: &Context, draft: &Draft) -> Result<String> {
     let current = plan_text(project)?;
     let plan = check_plan(&draft.preview(&current), &project.plan_path)?;
     let ids: Vec<&str> = draft::new_goals(&current, &plan).iter().map(|goal| goal.id.as_str()).collect();
+    if draft.kind != Kind::Plan && worktree::is_wanted(context)? {
+        worktree::start_own(context, draft.as_additions(&current))?;
+        return Ok(format!("confirmed {} in {}", text::some_of(&ids), context.project()?.plan_path));
+    }
     if let Some(edits) = draft.amendment(&current) {
         context.ask(Request::Amend { edits })?;
         return Ok(format!("confirmed {} in {}", text::some_of(&ids), project.plan_path));

@@ -12,7 +12,7 @@ use crate::cli::{Context, output};
 use crate::draft::{Cause, Draft, Kept, plan_text};
 use crate::error::{Error, Result};
 use crate::event::{self, Role, SCHEMA};
-use crate::project::{StrayWrites, plan_file};
+use crate::project::{Run, StrayWrites, plan_file};
 use crate::store::private;
 
 /// Holds the worktree as it was before the agent's command, which may be large, so it is no part of the draft.
@@ -146,7 +146,8 @@ fn take(context: &Context, step: Step) -> Result<Value> {
         Step::Ready { .. } => {
             require_proposal(&kept.draft)?;
             let message = confirm(context, &kept.draft)?;
-            return Kept::forget(project).map(|()| json!({"open": false, "message": message}));
+            let run = Run::of(&context.project()?.repo).map(|run| run.name);
+            return Kept::forget(project).map(|()| json!({"open": false, "message": message, "run": run}));
         }
         Step::Cancel => {
             return Kept::forget(project).map(|()| json!({"open": false, "message": cancelled(project)}));

@@ -12,7 +12,7 @@ use crate::view::progress;
 use crate::view::style::{self, FAINT, GOOD, NOTABLE, paint};
 
 pub fn run(context: &Context) -> Result<()> {
-    let all = context.records(&context.survey()?)?;
+    let all = context.records(&context.overview()?)?;
     let closed = GoalRecord::archive(&all);
     if context.json {
         output::json(

@@ -151,7 +151,7 @@ fn objective(context: &Context, words: &[String], start: Start) -> Result<()> {
 }
 
 fn begin(context: &Context, goal: NewGoal, start: Start) -> Result<()> {
-    adding::start_one(context, &adding::prepare(context, start)?, goal, start)
+    adding::start_one(context, &adding::prepare_for_one(context, start)?, goal, start)
 }
 
 fn status(context: &Context, which: &Which) -> Result<()> {

@@ -1,6 +1,8 @@
 //! `glla goals`: the commands on the plan as a whole.
 
 mod check;
+pub mod close;
+mod edit;
 pub mod ready;
 mod steer;
 
@@ -25,8 +27,22 @@ pub enum Command {
     #[command(after_help = "Examples:\n  glla goals check\n  glla goals check --plan docs/export.md --json")]
     Check,
     /// Check the plan, show what is new, confirm it, and start the run
-    #[command(after_help = "Examples:\n  glla goals ready\n  glla goals ready --detach")]
-    Ready(Start),
+    #[command(
+        after_help = "Examples:\n  glla goals ready\n  glla goals ready --worktree --detach\n  glla goals ready csv-export"
+    )]
+    Ready {
+        /// Confirm only these goals: ids, positions, or titles or unique parts of them
+        #[arg(value_name = "GOAL")]
+        goals: Vec<String>,
+        #[command(flatten)]
+        start: Start,
+    },
+    /// Open the live copy of the plan in your editor
+    #[command(after_help = "Examples:\n  glla goals edit\n  glla goals edit --run csv-export")]
+    Edit,
+    /// Move a finished plan to .glla/plans/, and end its conversations, protections and rechecks
+    #[command(after_help = "Examples:\n  glla goals close")]
+    Close,
     /// Take HEAD through gate steps 1 to 7, whoever did the work
     #[command(after_help = "Examples:\n  glla goals review csv-export")]
     Review(Goal),
@@ -79,7 +95,10 @@ pub fn run(context: &Context, command: Command) -> Result<()> {
             draft::run(context, draft::Kind::Plan, &text.join(" "), false, start)
         }
         Command::Check => check::run(context),
-        Command::Ready(start) => ready::run(context, start),
+        Command::Ready { goals, start } if goals.is_empty() => ready::run(context, start),
+        Command::Ready { goals, start } => ready::only(context, &goals, start),
+        Command::Edit => edit::run(context),
+        Command::Close => close::run(context),
         Command::Review(goal) => context.order(Request::Review { id: goal.id(context)? }),
         Command::Complete(goal) => context.order(Request::Complete { id: goal.open_id(context)? }),
         Command::Reopen(goal) => context.order(Request::Reopen { id: goal.id(context)? }),

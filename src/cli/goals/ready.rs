@@ -1,22 +1,20 @@
 //! `glla goals ready`.
 
-use crate::api::{Answer, Request};
+use crate::api::{self, Answer, Request, Survey};
 use crate::cli::run::Start;
 use crate::cli::{Context, output};
 use crate::draft::Kept;
 use crate::error::{Error, Result};
 use crate::plan::Mark;
 use crate::project::Proposal;
+use crate::project::Run;
 use crate::project::State;
+use crate::text;
+use crate::view::status_text::edited_copy;
 use crate::view::style::{self, BAD, GOOD, LIVE, NOTABLE, STRONG, paint};
 
 pub fn run(context: &Context, start: Start) -> Result<()> {
-    let session = context.session()?;
-    session.refuse_agents()?;
-    // A turn of pi's agent that was cut short may have left its draft in the file.
-    Kept::restore_plan(&session.project)?;
-    let survey = context.survey()?;
-    context.require_sound(&survey)?;
+    let (session, survey) = (context.session()?, sound_plan(context)?);
     let needs_agents =
         survey.plan.goals.iter().any(|goal| !matches!(goal.mark, Mark::Done | Mark::Cancelled));
     Start { no_start: start.no_start || !needs_agents, ..start }.probe(context)?;
@@ -33,6 +31,34 @@ pub fn run(context: &Context, start: Start) -> Result<()> {
         context.require_consent(if start.no_start { "Confirm this?" } else { "Confirm this, and start?" })?;
     }
     start.go(context, &context.ask(Request::Confirm { digest: proposal.digest })?)
+}
+
+/// Confirms these goals, and leaves the rest of the plan as it stands.
+pub fn only(context: &Context, queries: &[String], start: Start) -> Result<()> {
+    let survey = sound_plan(context)?;
+    let (proposal, request) = api::plans::propose_goals(context.project()?, &survey, queries)?;
+    start.probe(context)?;
+    if proposal.goals.is_empty() {
+        return start.go(context, "these goals are already confirmed");
+    }
+    output::note(&shown(&proposal));
+    context.require_consent(if start.no_start { "Confirm this?" } else { "Confirm this, and start?" })?;
+    context.ask(request)?;
+    start.go(context, &format!("confirmed {} in {}", text::some_of(&proposal.goals), survey.name))
+}
+
+fn sound_plan(context: &Context) -> Result<Survey> {
+    let session = context.session()?;
+    session.refuse_agents()?;
+    // A turn of pi's agent that was cut short may have left its draft in the file.
+    Kept::restore_plan(&session.project)?;
+    let survey = context.survey()?;
+    context.require_sound(&survey)?;
+    if let Some(copy) = Run::of(&session.project.repo).and_then(|run| run.edited_copy(&session.project.repo))
+    {
+        output::note(&paint(NOTABLE, format!("note: {}", edited_copy(&copy))));
+    }
+    Ok(survey)
 }
 
 fn shown(proposal: &Proposal) -> String {

@@ -1,7 +1,7 @@
 //! `glla goals guide`, `auto` and `clear`.
 
 use crate::api::Request;
-use crate::cli::{Context, control};
+use crate::cli::Context;
 use crate::error::{Error, Result};
 use crate::run::Memory;
 use crate::units;
@@ -35,6 +35,6 @@ pub fn clear(context: &Context) -> Result<()> {
     context.require_consent(
         "Stop the agents and forget what is confirmed? The plan and all work stay as they are.",
     )?;
-    context.say(&control::end_run(context, Request::Clear)?);
+    context.say(&context.session()?.end_run(Request::Clear)?);
     Ok(())
 }

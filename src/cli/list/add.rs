@@ -8,7 +8,7 @@ use super::{import as importing, source};
 use crate::cli::run::Start;
 use crate::cli::{Context, adding, draft, output};
 use crate::error::{Error, Result};
-use crate::import::{self, Ids, Import};
+use crate::import::{self, Import};
 use crate::pi::line as pi;
 use crate::view::style::{NOTABLE, paint};
 
@@ -67,8 +67,8 @@ fn is_source(text: &str) -> bool {
 }
 
 fn queue(context: &Context, typed: &Import, start: Start) -> Result<()> {
-    let survey = adding::prepare(context, start)?;
-    let mut ids = Ids::of(&survey.plan);
+    let survey = adding::prepare_to_add(context, start)?;
+    let mut ids = adding::ids(context, &survey)?;
     let open = typed.items.iter().filter(|item| !item.done).map(|item| &item.goal);
     let new = open.filter(|goal| adding::queued_twin(&survey, goal).is_none());
     let goals: Vec<_> = new.map(|goal| ids.name(goal.clone())).collect();

@@ -90,7 +90,7 @@ pub fn path(context: &Context, path: &Path, start: Start) -> Result<()> {
 }
 
 fn add(context: &Context, import: &Import, start: Start) -> Result<()> {
-    let survey = adding::prepare(context, Start { no_start: true, ..start })?;
+    let survey = adding::prepare_to_add(context, Start { no_start: true, ..start })?;
     let goals = import.new_goals(&survey.plan);
     let question = "This has no list of work. Have the drafter divide it, instead of making it one goal?";
     if import.is_document && !goals.is_empty() && context.asks() && prompt::confirm(question, false)? {

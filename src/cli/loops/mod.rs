@@ -126,7 +126,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
 }
 
 fn begin(context: &Context, goal: NewGoal, start: Start) -> Result<()> {
-    let survey = adding::prepare(context, start)?;
+    let survey = adding::prepare_for_one(context, start)?;
     let rules = adding::as_read(&goal).and_then(|goal| goal.loop_rules);
     if let Some(command) = rules.as_ref().and_then(|rules| rules.measure.as_ref()) {
         output::note(&format!("the measure reads {}", measure::try_measure(context, command)?));

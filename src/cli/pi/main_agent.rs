@@ -3,15 +3,14 @@
 use serde_json::json;
 
 use super::execute;
-use crate::agent;
-use crate::api::{self, Request};
 use crate::cli::run::Start;
 use crate::cli::{Context, adding, output, prompt};
 use crate::error::{Error, Result};
 use crate::event::SCHEMA;
-use crate::import::{self, Ids};
+use crate::import;
 use crate::project::Ledger;
 use crate::run::working_part;
+use crate::{agent, api};
 
 const REMINDER: &str = "The conversation was shortened, so glla repeats its plan as it stood then. This is no new \
     request. glla's own agents do this work, and CheckGoalWork tells how far they are.";
@@ -25,6 +24,8 @@ pub enum Proposed {
 
 /// Whether a run is at work, and the commands that an agent may run although it must not write.
 pub fn guard(context: &Context) -> Result<()> {
+    // A run in a worktree of its own leaves this checkout to the main agent.
+    context.stay_in_checkout();
     let project = context.project()?;
     let live = api::live(project).is_some_and(|run| run.works || run.goal.is_some());
     // Only the confirmed ones, or a drafter could run anything by writing it into the plan.
@@ -55,14 +56,14 @@ pub fn reminder(context: &Context) -> Result<()> {
 /// Shows what would be added. With nobody to answer, the answer is no.
 pub fn propose(context: &Context, kind: Proposed, texts: &[String]) -> Result<()> {
     let start = Start::default();
-    let survey = adding::prepare(context, start)?;
+    let survey = adding::prepare_to_add(context, start)?;
     let goals = match kind {
         Proposed::Loop => vec![import::loop_goal(texts)?],
         Proposed::Goal | Proposed::List => {
             texts.iter().map(|text| import::objective(text)).collect::<Result<_>>()?
         }
     };
-    let mut ids = Ids::of(&survey.plan);
+    let mut ids = adding::ids(context, &survey)?;
     let goals: Vec<_> = goals.into_iter().map(|goal| ids.name(goal)).collect();
     let edits = adding::queueing(&survey, &goals, &[])?;
     output::note(&adding::shown(&survey, &goals, &[]));
@@ -72,7 +73,10 @@ pub fn propose(context: &Context, kind: Proposed, texts: &[String]) -> Result<()
     let noun = match kind {
         Proposed::Goal => "goal",
         Proposed::Loop => "loop",
-        Proposed::List => return start.go(context, &context.ask(Request::Amend { edits })?),
+        Proposed::List => {
+            adding::confirm(context, edits)?;
+            return start.go(context, &format!("{} is updated", context.project()?.plan_path));
+        }
     };
     execute(&[noun, "start", "--"].into_iter().chain(texts.iter().map(String::as_str)).collect::<Vec<_>>())
 }

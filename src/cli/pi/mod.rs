@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use self::main_agent::Proposed;
 use super::run::Start;
-use super::{Cli, Context, output, verbs};
+use super::{Cli, Context, output, verbs, worktree};
 use crate::api::Request;
 use crate::error::{Error, Result};
 use crate::pi::{self, Standing, line};
@@ -87,6 +87,8 @@ fn carry_out(context: &Context, errand: Errand) -> Result<()> {
         Errand::Run { arguments } => execute(&arguments),
         Errand::Propose { kind, texts } => main_agent::propose(context, kind, &texts),
         Errand::Work { fork, start } => {
+            // First, so that it is the run's supervisor which goes on from the conversation.
+            worktree::hand_over(context, start)?;
             if let Some(session) = fork {
                 context.ask(Request::Fork { session })?;
             }
@@ -105,9 +107,7 @@ fn carry_out(context: &Context, errand: Errand) -> Result<()> {
 /// Runs another of glla's commands in this process.
 fn execute(arguments: &[impl AsRef<str>]) -> Result<()> {
     match verbs::parse(["glla"].into_iter().chain(arguments.iter().map(AsRef::as_ref))) {
-        Ok(Cli { command, global }) => {
-            super::dispatch(&Context::new(global), command.unwrap_or(super::Command::Status))
-        }
+        Ok(Cli { command, global }) => super::execute(global, command),
         Err(fault) if fault.use_stderr() => {
             Err(Error::usage(fault.to_string().trim_start_matches("error: ").trim_end()))
         }

@@ -83,7 +83,8 @@ fn part_flags<'a>(noun: &Command, is_keyed: bool, words: &'a [Word]) -> (Vec<Str
     let may_end_at = |end: &usize| {
         let (text, rest) = words.split_at(*end);
         let is_closed = is_keyed || text.len() == 1 || text.iter().all(|word| word.is_quoted);
-        (is_closed || rest[0].text == "--no-start") && leading_flags(noun, rest) == rest.len()
+        (is_closed || rest[0].text == "--no-start" || rest[0].text.starts_with("--worktree"))
+            && leading_flags(noun, rest) == rest.len()
     };
     let (text, trailing) = words.split_at((1..words.len()).find(may_end_at).unwrap_or(words.len()));
     ([texts(leading), texts(trailing)].concat(), text)
@@ -100,7 +101,9 @@ fn leading_flags(noun: &Command, words: &[Word]) -> usize {
         };
         let commands = [noun].into_iter().chain(noun.get_subcommands());
         let Some(flag) = commands.flat_map(Command::get_arguments).find(is_named) else { break };
-        count += 1 + usize::from(flag.get_action().takes_values() && name == word.text);
+        count += 1 + usize::from(
+            flag.get_action().takes_values() && !flag.is_require_equals_set() && name == word.text,
+        );
     }
     count.min(words.len())
 }

@@ -136,7 +136,12 @@ impl Feed {
             Err(_) if self.files.0.stamps() != self.stamps => self.reread_soon(),
             // An agent turns busy, and a slow coordinator starts to listen, with no event.
             Err(_) if self.is_attached => self.refresh(),
-            Err(_) => self.attach(),
+            Err(_) => {
+                self.attach();
+                if self.files.0.has_runs {
+                    self.refresh();
+                }
+            }
         }
     }
 
@@ -223,7 +228,7 @@ impl Feed {
         self.stamps = files.stamps();
         self.files.0 = files;
         self.context = context;
-        self.context.survey()
+        self.context.overview()
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use crate::config;
-use crate::project::Project;
+use crate::project::{Project, Run};
 use crate::store::journal;
 
 #[derive(PartialEq)]
@@ -15,12 +15,15 @@ pub struct Files {
     paths: Vec<PathBuf>,
     /// The paths' folders that exist. A save may replace a file, so it is these that are watched.
     folders: Vec<PathBuf>,
+    pub has_runs: bool,
 }
 
 impl Files {
     pub fn of(project: &Project) -> Self {
         let (root, git) = (project.root(), project.repo.git_dir());
-        let paths = [
+        let runs = Run::all(&project.repo);
+        let mut paths = vec![
+            Run::folder(&project.repo),
             project.plan_file(),
             root.join(".glla"),
             root.join(config::PROJECT_FILE),
@@ -29,9 +32,15 @@ impl Files {
             git.join("glla-coordinator"),
             journal::path(&project.state_dir),
         ];
-        let paths = paths.map(|path| fs::canonicalize(&path).unwrap_or(path)).to_vec();
+        for run in &runs {
+            paths.push(run.origin.join(&run.plan));
+            paths.push(Run::folder(&project.repo).join(format!("{}.json", run.name)));
+            paths.extend(run.open().map(|project| journal::path(&project.state_dir)));
+        }
+        let paths: Vec<PathBuf> =
+            paths.into_iter().map(|path| fs::canonicalize(&path).unwrap_or(path)).collect();
         let folders = paths.iter().filter_map(|path| path.parent().filter(|folder| folder.is_dir()));
-        Self { folders: folders.map(Path::to_owned).collect(), paths }
+        Self { folders: folders.map(Path::to_owned).collect(), paths, has_runs: !runs.is_empty() }
     }
 
     /// `None` if the system has no watcher left to give. Comparing `stamps` then finds the changes.

@@ -11,7 +11,7 @@ use crate::gate::{Claim, Judge, Policy, Protection, Step};
 use crate::history::trailers;
 use crate::id::CommitId;
 use crate::secrets::Found;
-use crate::store::TermFiles;
+use crate::store::{PLANS_FOLDER, TermFiles};
 use crate::text;
 
 pub const STEP: Step =
@@ -41,6 +41,8 @@ struct FileChange {
     link_target: Option<String>,
     /// Of a file under `.glla/`.
     is_as_confirmed: bool,
+    /// Whether it is one of the plans under `.glla/`, and not the one that is worked.
+    is_other_plan: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -77,7 +79,7 @@ fn judge(facts: &Facts, protection: &Protection) -> Option<Violation> {
     let is_tool = |path: &Path| {
         path.starts_with(".venv") || (path.starts_with(PACKAGES) && !facts.has_committed_packages)
     };
-    let changed = paths(&|change| protection.covers(&change.path));
+    let changed = paths(&|change| protection.covers(&change.path) || change.is_other_plan);
     let unconfirmed = paths(&|change| TermFiles::covers(&change.path) && !change.is_as_confirmed);
     let tools = paths(&|change| is_unasked(change) && is_tool(Path::new(&change.path)));
     let links = paths(&|change| {
@@ -133,6 +135,9 @@ fn gather(claim: &Claim, protection: &Protection) -> Result<Facts> {
             is_deleted: change.blob.is_none(),
             link_target: change.is_link().then(|| target.into_owned()),
             is_as_confirmed: claim.requirements.term_files.agree(&change.path, content.as_deref()),
+            is_other_plan: Path::new(&change.path).starts_with(PLANS_FOLDER)
+                && change.path.ends_with(".md")
+                && change.path != claim.plan_path,
             path: change.path,
         });
     }

@@ -12,6 +12,8 @@ export interface DraftRequest {
   request: string;
   plan: string | null;
   starts: boolean;
+  /** The flag that says where the work is to start. */
+  place: string | null;
 }
 
 export interface Outcome {

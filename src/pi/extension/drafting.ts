@@ -22,7 +22,9 @@ interface Draft {
 }
 
 /** The flags that the draft was asked for with. */
-type Flags = Pick<DraftRequest, "plan" | "starts">;
+type Flags = Pick<DraftRequest, "plan" | "starts" | "place">;
+
+const IN_WORKTREE = "Ready, in its own worktree";
 
 /** A session entry: this conversation is drafting, or with `null` no longer is. A reload goes by the last one. */
 const MARK = "glla-draft";
@@ -32,7 +34,7 @@ export class Drafting {
   readonly #host: Host;
   readonly #binary: Binary;
   readonly #feed: Feed;
-  #flags: Flags = { plan: null, starts: true };
+  #flags: Flags = { plan: null, starts: true, place: null };
   #draft: Draft | undefined;
   /** One step at a time, also when the agent's tools run side by side. */
   #steps: Promise<unknown> = Promise.resolve();
@@ -95,7 +97,7 @@ export class Drafting {
       this.#host.say("The draft begins when the agent has finished.");
       return void this.#host.attempt(async () => (await this.#host.until(isIdle)) && this.begin(wanted));
     }
-    this.#flags = { plan: wanted.plan, starts: wanted.starts };
+    this.#flags = { plan: wanted.plan, starts: wanted.starts, place: wanted.place };
     const earlier = await this.#call<Draft>(["show"]);
     if (earlier.open && !(await this.#givesWay(earlier, wanted.request))) return;
     const research = wanted.research ? ["--research"] : [];
@@ -135,6 +137,7 @@ export class Drafting {
       const notes = draft.notes.map((note) => host.context.ui.theme.fg("warning", printable(`note: ${note}`)));
       if (draft.proposed) host.say([printable(draft.plan).trimEnd(), "", ...notes].join("\n"));
       const agreed = isPlan ? ["Ready", "Ready (compact)"] : ["Confirm"];
+      if (!this.#flags.place) agreed.push(IN_WORKTREE);
       const choice = draft.proposed
         ? await host.choose(isPlan ? "Start on this plan?" : "Confirm this draft?", [
             ...agreed,
@@ -143,7 +146,7 @@ export class Drafting {
             "Cancel",
           ])
         : await host.choose("Nothing has been proposed yet.", ["Go on drafting", "Cancel"]);
-      if (choice === "Cancel") return this.#close(["cancel"]);
+      if (choice === "Cancel") return void (await this.#close(["cancel"]));
       if (choice === "Refine") {
         const note = await host.ask((ui) => ui.editor("What should change?"));
         if (!note?.trim()) continue;
@@ -153,7 +156,7 @@ export class Drafting {
       if (choice === "Edit") await this.#edit(draft.plan);
       else if (choice && agreed.includes(choice)) {
         // A save that landed while the menu was open has not been seen.
-        if ((await this.#step(["show"])).plan === draft.plan) return this.#ready(isPlan, choice === "Ready (compact)");
+        if ((await this.#step(["show"])).plan === draft.plan) return this.#ready(isPlan, choice);
         host.warn("The plan has changed since it was shown.");
       } else return host.say("The draft stays open. Go on talking, or type /goals for its menu.");
     }
@@ -211,24 +214,30 @@ export class Drafting {
     }
   }
 
-  async #ready(forks: boolean, compacts: boolean): Promise<void> {
+  async #ready(forks: boolean, choice: string): Promise<void> {
     const { context } = this.#host;
     const session = forks ? context.sessionManager.getSessionFile() : undefined;
     await this.#feed.attach();
-    await this.#close(["ready", "--no-start"]);
+    const place = choice === IN_WORKTREE ? "--worktree" : this.#flags.place;
+    const placeFlag = place ? [place] : [];
+    const run = await this.#close(["ready", "--no-start", ...placeFlag]);
+    const aim = run ? [`--run=${run}`] : [...placeFlag, ...this.#planFlag()];
     const flags = [...(session ? ["--fork", session] : []), ...(this.#flags.starts ? [] : ["--no-start"])];
-    await converse(this.#host, this.#binary, ["work", ...flags, ...this.#planFlag()]);
-    if (compacts) context.compact();
+    await converse(this.#host, this.#binary, ["work", ...flags, ...aim]);
+    if (choice === "Ready (compact)") context.compact();
   }
 
   #tell(words: string): void {
     this.#host.pi.sendUserMessage(words, { deliverAs: "followUp" });
   }
 
-  async #close(args: string[]): Promise<void> {
-    this.#host.say(printable((await this.#call<{ message: string }>(args)).message));
+  /** Resolves to the name of the run that has the draft now, if that has a worktree of its own. */
+  async #close(args: string[]): Promise<string | null | undefined> {
+    const { message, run } = await this.#call<{ message: string; run?: string | null }>(args);
+    this.#host.say(printable(message));
     this.#host.pi.appendEntry(MARK, null);
     this.#take(undefined);
+    return run;
   }
 
   async #step(args: string[], input?: string): Promise<Draft> {

@@ -3,14 +3,15 @@
 import { accessSync, constants, existsSync, readFileSync, statSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 
-/** Whether the repository around this folder has `plan.md`, or has had another plan confirmed. */
+/** Whether the repository around this folder has `plan.md`, or has had another plan confirmed or a run started. */
 export function hasPlan(folder: string): boolean {
   const git = join(folder, ".git");
   const found = statSync(git, { throwIfNoEntry: false });
   if (!found) return dirname(folder) !== folder && hasPlan(dirname(folder));
   // In a linked worktree, the file names the folder.
   const gitFolder = found.isFile() ? resolve(folder, readFileSync(git, "utf8").replace("gitdir:", "").trim()) : git;
-  return existsSync(join(folder, "plan.md")) || existsSync(join(gitFolder, "glla-coordinator"));
+  const signs = [join(folder, "plan.md"), join(gitFolder, "glla-coordinator"), join(gitFolder, "glla-runs")];
+  return signs.some((path) => existsSync(path));
 }
 
 /** The glla on PATH, which an upgrade replaces, or else the one that installed the extension. */

@@ -10,6 +10,19 @@ export interface Status {
   up_next: string | null;
   /** The command to type next. */
   next: string | null;
+  runs: WorktreeRun[];
+  /** The one of `runs` that the rest of this status is about. */
+  worktree: string | null;
+}
+
+/** A run in a worktree of its own. */
+export interface WorktreeRun {
+  name: string;
+  activity: string;
+  done: number;
+  total: number;
+  detail: string;
+  next: string | null;
 }
 
 export interface Goal {

@@ -3,7 +3,7 @@
 import type { ThemeColor } from "@earendil-works/pi-coding-agent";
 import { truncateToWidth } from "@earendil-works/pi-tui";
 import { printable } from "./host.ts";
-import type { Goal, Run, Status } from "./status.ts";
+import type { Goal, Run, Status, WorktreeRun } from "./status.ts";
 
 export type Paint = (colour: ThemeColor, text: string) => string;
 
@@ -11,15 +11,44 @@ const LIVE = ["active", "auditing", "blocked", "changed"];
 /** With these, the widget stays within the ten lines that pi shows. */
 const SHOWN_GOALS = 2;
 const SHOWN_TASKS = 3;
+const MOST_LINES = 10;
+const SHOWN_RUNS = 5;
 
 /** `undefined` when nothing is live or queued. */
 export function segment(status: Status): string | undefined {
-  return hasWork(status) ? `glla ${progress(status)} ${activity(status)}` : undefined;
+  const others = otherRuns(status).length;
+  const parts = [
+    hasWork(status) && `${progress(status)} ${activity(status)}`,
+    others > 0 && `${others} in ${others === 1 ? "a worktree" : "worktrees"}`,
+  ];
+  return parts.some(Boolean) ? `glla ${joined(parts)}` : undefined;
 }
 
 /** What matters most opens each line, since a narrow terminal cuts its end. */
 export function widgetLines(status: Status, width: number, paint: Paint): string[] {
-  if (!hasWork(status)) return [];
+  const runs = otherRuns(status);
+  const rows = runs.slice(0, SHOWN_RUNS).map((run) => runRow(run, paint));
+  if (runs.length > SHOWN_RUNS) rows.push(paint("muted", `and ${runs.length - SHOWN_RUNS} more runs`));
+  const own = hasWork(status) ? planLines(status, paint).slice(0, MOST_LINES - rows.length) : [];
+  return [...own, ...rows].map((line) => truncateToWidth(` ${line}`, width, "…"));
+}
+
+/** The runs that the plan's own lines do not show. */
+function otherRuns(status: Status): WorktreeRun[] {
+  return status.runs.filter((run) => run.name !== status.worktree || !hasWork(status));
+}
+
+function runRow(run: WorktreeRun, paint: Paint): string {
+  const isHeld = ["blocked", "paused", "idle"].includes(run.activity);
+  const facts = joined([
+    `${run.done}/${run.total} ${run.activity}`,
+    isHeld && run.next && slashed(run.next),
+    run.detail,
+  ]);
+  return `${paint("accent", "glla")} ${joined([run.name])} ${paint(isHeld ? "warning" : "muted", facts)}`;
+}
+
+function planLines(status: Status, paint: Paint): string[] {
   const { run } = status;
   const isWorked = (goal: Goal): number => Number(goal.id === run?.goal);
   const live = status.goals.filter((goal) => LIVE.includes(goal.state)).sort((a, b) => isWorked(b) - isWorked(a));
@@ -27,7 +56,8 @@ export function widgetLines(status: Status, width: number, paint: Paint): string
   const next = queued.find((goal) => goal.id === status.up_next);
   const [first, ...others] = live.slice(0, SHOWN_GOALS);
   const counts = [`${progress(status)} done`, live.length > SHOWN_GOALS && `${live.length} live`];
-  const lines = [
+  if (status.worktree) counts.push(`run ${status.worktree}`);
+  return [
     `${paint("accent", "glla")} ${paint("muted", joined([...counts, status.title ?? status.plan]))}`,
     ...(first ? [row(first, paint)] : []),
     ...doing(status, first, paint),
@@ -35,7 +65,6 @@ export function widgetLines(status: Status, width: number, paint: Paint): string
     ...others.map((goal) => row(goal, paint)),
     ...(next ? [paint("muted", joined([`${queued.length} queued`, `next: ${next.title}`]))] : []),
   ];
-  return lines.map((line) => truncateToWidth(` ${line}`, width, "…"));
 }
 
 /** `glla goal decide` as it is typed in pi. */

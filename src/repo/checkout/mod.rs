@@ -6,8 +6,9 @@
 mod clean;
 mod filters;
 mod git_folder;
+mod home;
 mod remove;
-mod share;
+pub(super) mod share;
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 pub use clean::Keep;
 use git2::{DiffOptions, Repository};
+pub use home::Home;
 pub use remove::remove;
 
 use super::discover::PARTIAL;
@@ -43,6 +45,7 @@ impl Checkout {
             .cannot(format_args!("make a folder in {}", cache_dir.display()))?;
         let (home, root) = (home_in(repo, cache_dir), Self::files_in(repo, cache_dir));
         Filters::recorded(repo, &home)?;
+        Home::label(&home, repo)?;
         Ok(Self { source: repo.clone(), place: Place { root, git_dir: home.join("git") }, home })
     }
 

@@ -321,7 +321,10 @@ fn entry(item: &TreeEntry) -> Entry {
 fn describe(commit: &git2::Commit) -> Commit {
     let parents = commit.parent_ids().map(|id| id.to_string()).collect();
     let (id, tree) = (commit.id().to_string(), commit.tree_id().to_string());
-    Commit::new(id, parents, tree, commit.time().seconds(), commit.message_bytes())
+    let who = commit.author();
+    let [name, address] = [who.name_bytes(), who.email_bytes()].map(String::from_utf8_lossy);
+    let author = format!("{name} <{address}> {}", who.when().seconds());
+    Commit::new(id, parents, tree, commit.time().seconds(), author, commit.message_bytes())
 }
 
 /// A name's mode and id in the old folder and in the new one.

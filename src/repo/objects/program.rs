@@ -29,14 +29,21 @@ impl Program {
     }
 
     fn log(&self, revisions: &[&str], visit: &mut dyn FnMut(Commit) -> bool) -> Result<()> {
-        let format = "--format=%H%n%P%n%T%n%ct%n%B";
+        let format = "--format=%H%n%P%n%T%n%ct%n%an <%ae> %at%n%B";
         let log = self.git(&["log", "-z", "--no-show-signature", "--no-notes", "--encoding=UTF-8", format]);
         log.args(revisions).args(["--"]).stream(&mut |record| {
-            let mut lines = record.splitn(5, |byte| *byte == b'\n');
-            let [id, parents, tree, time] =
+            let mut lines = record.splitn(6, |byte| *byte == b'\n');
+            let [id, parents, tree, time, author] =
                 std::array::from_fn(|_| paths::name(lines.next().unwrap_or_default()));
             let parents = parents.split_whitespace().map(str::to_owned).collect();
-            visit(Commit::new(id, parents, tree, time.parse().unwrap_or(0), lines.next().unwrap_or_default()))
+            visit(Commit::new(
+                id,
+                parents,
+                tree,
+                time.parse().unwrap_or(0),
+                author,
+                lines.next().unwrap_or_default(),
+            ))
         })
     }
 }

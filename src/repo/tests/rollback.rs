@@ -9,9 +9,13 @@ fn is_plan(path: &str) -> bool {
 /// Returns the attempt. The last step runs twice, as after a crash.
 pub fn roll_back(repo: &Repo, base: &str) -> String {
     let before = repo.snapshot().unwrap();
+    repo.keep_ignored(base).unwrap();
     let attempt = repo.save_attempt(base, "Attempt").unwrap();
     assert_eq!(repo.snapshot().unwrap(), before);
-    let restore = repo.commit(&repo.make_restore(base, &is_plan, &[], "Restore").unwrap()).unwrap().unwrap();
+    let restore = repo
+        .commit(&repo.make_restore(base, &repo.branch_tip().unwrap(), &is_plan, &[], "Restore").unwrap())
+        .unwrap()
+        .unwrap();
     let branch = before.branch.or(repo.rebased_branch()).unwrap();
     repo.advance(&branch, Some(&restore.parents[0]), &restore.id, "roll back").unwrap();
     for _ in 0..2 {
@@ -28,9 +32,6 @@ fn work_of_any_shape_is_saved_and_undone() {
         ("echo work >new; git add new; rm new", "new"),
         ("echo work >a.txt; git add a.txt; echo a >a.txt", "a.txt"),
         ("git update-index --skip-worktree a.txt; echo work >a.txt", "a.txt"),
-        ("mkdir out; echo work >out/x; echo out/ >>.gitignore; git commit -qam hide", "out/x"),
-        ("mkdir out; echo work >out/x; echo x >out/.gitignore", "out/x"),
-        ("mkdir out; echo work >out/x; echo x >out/.gitignore; echo out >>.gitignore", "out/x"),
         ("rm a.txt; mkdir a.txt; echo work >a.txt/x", "a.txt/x"),
         ("rm -r src; echo work >src", "src"),
         ("rm -r src; echo work >src; git add -A; git commit -qm work", "src"),
@@ -54,6 +55,24 @@ fn work_of_any_shape_is_saved_and_undone() {
             );
             assert_eq!(after.tree, fixture.repo.tree_of(&fixture.base).ok(), "{script}");
             assert_eq!(fixture.run("echo *; cat a.txt src/*"), "a.txt src\na\nb", "{script}");
+        });
+    }
+}
+
+#[test]
+fn what_only_the_attempt_ignores_stays_on_disk_ignored_and_out_of_the_attempt() {
+    let rules = [
+        "echo out/ >>.gitignore; git commit -qam hide",
+        "echo '* x?' >out/.gitignore",
+        "echo '* x?' >out/.gitignore; echo out >>.gitignore",
+    ];
+    for script in rules {
+        each(|fixture| {
+            fixture.run(&format!("mkdir out; echo mine >'out/[a] x*'; {script}"));
+            let attempt = roll_back(&fixture.repo, &fixture.base);
+            assert_eq!(fixture.run("cat out/*"), "mine", "{script}");
+            assert_eq!(fixture.dirty(), [""; 0], "{script}");
+            assert_eq!(fixture.text(&attempt, "out/[a] x*"), None, "{script}");
         });
     }
 }
@@ -103,10 +122,10 @@ fn a_submodule_goes_back_and_keeps_its_attempt() {
         let base = fixture.add_submodule();
         fixture.commit("(cd lib; echo work >i.txt; git commit -qam work)");
         fixture.run("echo loose >lib/new");
-        roll_back(&fixture.repo, &base);
+        let attempt = roll_back(&fixture.repo, &base);
         assert_eq!(fixture.dirty(), [""; 0]);
-        let saved =
-            "cd lib; for id in $(git rev-parse --glob=refs/glla); do git show $id:i.txt $id:new; done";
-        assert_eq!(fixture.run(saved), "work\nloose");
+        let saved = "cd lib; id=$(git -C .. rev-parse $ATTEMPT:lib); git show $id:i.txt $id:new"
+            .replace("$ATTEMPT", &attempt);
+        assert_eq!(fixture.run(&saved), "work\nloose");
     });
 }

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::event::Recap;
 use crate::evidence::Evidence;
 use crate::id::GoalId;
-use crate::plan::{Plan, Section};
+use crate::plan::{Goal, Plan, Section};
 use crate::project::{Project, Stores};
 use crate::store::{evidence_data_path, private};
 use crate::text;
@@ -17,6 +17,9 @@ const NEXT_GOALS: usize = 20;
 
 /// `guidance` has a part of its own in a prompt, so it is left out of the interview.
 pub fn of(plan: &Plan, id: &GoalId, guidance: &[String]) -> Background {
+    if plan.goal(id).is_some_and(Goal::stands_alone) {
+        return Background::default();
+    }
     let lines = |section| {
         let lines = plan.section(section).unwrap_or_default().lines();
         lines.filter(|line| !line.trim().is_empty()).map(str::to_owned).collect()

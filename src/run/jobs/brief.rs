@@ -32,7 +32,11 @@ pub fn for_turn(context: &Context, attempt: &Attempt, step: Step) -> Result<(Bri
     let failure = |result: &CheckResult| format!("{}\n{}", result.failure(), result.output);
     // What a claim is judged against must be the person's, whatever was written in the plan since.
     let judges = matches!(step, Step::Review | Step::Audit | Step::ExamReview);
-    let mut prose = if judges || step == Step::Exam { requirements.plan.context() } else { plan.context() };
+    let mut prose = if judges || step == Step::Exam {
+        requirements.plan.context_for(&goal.id)
+    } else {
+        plan.context_for(&goal.id)
+    };
     if step == Step::Review && prose == plan.context() {
         prose = "";
     }
@@ -69,7 +73,7 @@ pub fn for_turn(context: &Context, attempt: &Attempt, step: Step) -> Result<(Bri
     brief.plan_checks.retain(|command| !goal.verifies(command));
     brief.other_protected =
         brief.protected.iter().filter(|glob| !goal.protect.contains(glob)).cloned().collect();
-    if matches!(step, Step::Direct | Step::Work) {
+    if matches!(step, Step::Direct | Step::Work) && !goal.stands_alone() {
         brief.background.recaps = background::recaps(stores)?;
     }
     if let (Step::Work | Step::LookIn, Some(instruction)) = (step, &attempt.instruction) {
@@ -152,10 +156,13 @@ pub fn about(goal: &Goal) -> Brief {
 
 /// The whole plan or, of a long one, its context, this goal, the next open ones and the latest notes.
 pub fn working_part(plan: &Plan, text: &str, id: &str) -> String {
+    let block = plan.goal(id).and_then(|goal| text.get(goal.span.clone())).unwrap_or_default();
+    if plan.goal(id).is_some_and(Goal::stands_alone) {
+        return block.to_owned();
+    }
     if text.len() <= WHOLE_PLAN_BYTES {
         return text.to_owned();
     }
-    let block = plan.goal(id).and_then(|goal| text.get(goal.span.clone())).unwrap_or_default();
     let block = text::head(block, WHOLE_PLAN_BYTES);
     let open =
         plan.goals.iter().filter(|goal| goal.id != id && !matches!(goal.mark, Mark::Done | Mark::Cancelled));

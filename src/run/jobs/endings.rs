@@ -1,20 +1,25 @@
-//! Signing off a goal or a loop, and rolling back an iteration.
+//! Inspecting a claim, signing off a goal or a loop, and rolling back an iteration.
 
 use super::{Context, Control, loop_audit};
 use crate::config::AgentSpec;
 use crate::error::{Error, ErrorKind, Result};
 use crate::gate::steps::sign_off as step;
-use crate::gate::{Claim, Policy};
+use crate::gate::{self, Claim, Policy};
 use crate::project::base::{self, Based};
 use crate::project::rollback::{self, NeedsConsent, Work};
-use crate::project::{Stores, sign_off};
+use crate::project::{Stores, saved_work, sign_off, user_commits};
+use crate::repo::How;
 use crate::run::job::Done;
 use crate::run::memory::{Attempt, Phase};
 use crate::run::request::Answer;
 use crate::store::EVIDENCE_FOLDER;
+use crate::text;
+
+const NOT_YOUR_OWN: &str = "\nA person may be working here too. Leave alone any change that you did not make: do not \
+    commit, undo, stash or remove it. If only such changes remain, decide `blocked` and name them.";
 
 /// `None` if the plan has just changed under the goal, which the machine is about to see.
-pub fn claim<'a>(stores: &'a Stores, attempt: &Attempt) -> Result<Option<Claim<'a>>> {
+fn claim<'a>(stores: &'a Stores, attempt: &Attempt) -> Result<Option<Claim<'a>>> {
     let Ok(board) = stores.plan.board() else { return Ok(None) };
     if board.broken_promise(Some(&attempt.id)).is_some() || board.open_entry(&attempt.id).is_err() {
         return Ok(None);
@@ -22,14 +27,42 @@ pub fn claim<'a>(stores: &'a Stores, attempt: &Attempt) -> Result<Option<Claim<'
     stores.claim(&board, &attempt.id, &attempt.base, attempt.trace.turn_open).map(Some)
 }
 
+pub fn inspect(stores: &Stores, attempt: &Attempt, policy: Policy) -> Result<Done> {
+    let Some(claim) = claim(stores, attempt)? else { return Ok(Done::Nothing) };
+    let intrusion = attempt.trace.intrusion(claim.repo, &claim.snapshot)?;
+    if let Some(seen) = intrusion.or(user_commits::awaiting_owner(stores, &attempt.id)?) {
+        return Ok(Done::Intruded(seen));
+    }
+    let Some(mut inspected) = gate::inspect(&claim, policy)? else { return Ok(Done::Nothing) };
+    // Nobody can tell a person's edits during a turn from the worker's. A loop's rollback saves them by itself.
+    if let (Some((_, reason)), Policy::Goal, false) =
+        (&mut inspected.refusal, policy, claim.snapshot.dirty.is_empty())
+    {
+        let saved = saved_work::save(stores, saved_work::SAVED, &attempt.id, &attempt.base)?.reference;
+        stores.notice(Some(&attempt.id), format!("the uncommitted files are saved in {saved}"));
+        reason.push_str(NOT_YOUR_OWN);
+    }
+    Ok(Done::Inspected(inspected))
+}
+
 pub fn work(attempt: &Attempt) -> Work<'_> {
     Work { id: &attempt.id, base: &attempt.base, trace: &attempt.trace, findings: &attempt.findings }
 }
 
 pub fn sign_off(stores: &Stores, attempt: &Attempt, policy: Policy) -> Result<Done> {
-    let (Some(claim), Some(progress)) = (claim(stores, attempt)?, &attempt.gate) else {
+    let (Some(mut claim), Some(progress)) = (claim(stores, attempt)?, &attempt.gate) else {
         return Ok(Done::Nothing);
     };
+    // The worktree was clean at the claim, and the checks and the auditor saw only the commit.
+    if policy == Policy::Goal && !claim.requirements.checks().iter().any(|check| check.in_worktree) {
+        let strays = claim.snapshot.dirty.extract_if(.., |file| file.how == How::Untracked);
+        let strays: Vec<String> = strays.map(|file| file.path).collect();
+        if !strays.is_empty() {
+            let strays = text::some_of(&strays);
+            stores
+                .notice(Some(&attempt.id), format!("new since the claim, and no part of the work: {strays}"));
+        }
+    }
     if let Some(seen) = attempt.trace.intrusion(claim.repo, &claim.snapshot)? {
         return Ok(Done::Intruded(seen));
     }

@@ -1,5 +1,7 @@
 //! The follow-up reviewer, whose findings become goals.
 
+use std::collections::HashSet;
+
 use std::cell::Cell;
 
 use super::brief::{about, working_part};
@@ -13,6 +15,7 @@ use crate::evidence;
 use crate::gate::Purpose;
 use crate::history::SignOff;
 use crate::id::{CommitId, GoalId};
+use crate::import::Ids;
 use crate::plan::{self, Edit, Goal, NewGoal, Place, Plan};
 use crate::project::{Stores, amend};
 use crate::run::job::Done;
@@ -99,7 +102,7 @@ fn brief(stores: &Stores, ids: &[GoalId]) -> Result<(Brief, CommitId)> {
     let mut brief = Brief {
         plan_path: project.plan_path.clone(),
         plan: working_part(&stores.plan.plan(), &stores.plan.text(), &last.id),
-        context: ledger.plan.context().to_owned(),
+        context: ledger.plan.context_for(&last.id).to_owned(),
         background: background::of(&stores.plan.plan(), &last.id, &[]),
         vision_assist: stores.ledger.settings().vision_assist,
         ..about(last)
@@ -124,10 +127,13 @@ fn add_findings(
     let (plan, found) = (stores.plan.plan(), findings.len());
     let inert = |words: &String| text::one_line(words, 300);
     let mut new: Vec<(GoalId, Finding)> = Vec::new();
+    let mut known: HashSet<GoalId> =
+        plan.goals.iter().flat_map(|goal| [goal.id.clone(), plan::slug(&goal.title)]).collect();
+    let mut free_ids = Ids::of(&plan);
     for finding in findings {
-        let id = plan::slug(&inert(&finding.title));
-        if plan.goal(&id).is_none() && new.iter().all(|(taken, _)| *taken != id) {
-            new.push((id, finding));
+        let title = inert(&finding.title);
+        if known.insert(plan::slug(&title)) {
+            new.push((free_ids.name(NewGoal { title, ..NewGoal::default() }).id(), finding));
         }
     }
     if new.is_empty() {

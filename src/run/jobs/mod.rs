@@ -30,7 +30,7 @@ use super::reporter::Reporter;
 use super::request::Answer;
 use crate::error::Result;
 use crate::event::Event;
-use crate::gate;
+
 use crate::id::GoalId;
 use crate::process;
 use crate::project::{Project, Stores, amend, base, confirm, rollback};
@@ -87,13 +87,7 @@ pub async fn perform(context: &Context, job: Job, control: &Control<'_>) -> Resu
             let ended = control.stop.run_until_cancelled(process::ended(processes)).await;
             Ok(ended.map_or(Done::Nothing, |()| Done::Waited))
         }
-        Task::Inspect(policy) => {
-            let Some(claim) = endings::claim(stores, attempt)? else { return Ok(Done::Nothing) };
-            if let Some(seen) = attempt.trace.intrusion(claim.repo, &claim.snapshot)? {
-                return Ok(Done::Intruded(seen));
-            }
-            Ok(gate::inspect(&claim, *policy)?.map_or(Done::Nothing, Done::Inspected))
-        }
+        Task::Inspect(policy) => endings::inspect(stores, attempt, *policy),
         Task::Check => checks::check(context, attempt, control.stop).await,
         Task::SignOff(policy) => {
             context.processes.end_jobs().await;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::agent::{AgentPool, Workspace};
 use crate::process::{self, Owner, Process};
-use crate::project::Project;
+use crate::project::{Project, Run};
 
 /// A process that is on its way out is not a job.
 const MOMENT_TO_EXIT: Duration = Duration::from_millis(700);
@@ -16,11 +16,15 @@ pub struct Processes {
 
 /// Where this project's agents work.
 pub fn workspace(project: &Project) -> Workspace {
+    let mut env = vec![Owner::new(&project.worktree_key()).env(), crate::repo::agents_mark()];
+    if let Some(run) = Run::of(&project.repo) {
+        env.extend(crate::checks::worktree::agents_variables(&run.path, &run.origin));
+    }
     Workspace {
         worktree: project.root().to_owned(),
         plan: project.plan_file(),
         state_dir: project.state_dir.clone(),
-        env: vec![Owner::new(&project.worktree_key()).env(), crate::repo::agents_mark()],
+        env,
     }
 }
 

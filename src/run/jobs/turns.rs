@@ -6,7 +6,7 @@ use crate::config::{AgentSpec, Backend};
 use crate::error::Result;
 use crate::event::{Role, Step};
 use crate::gate::steps::supervisor;
-use crate::project::{Stores, StrayWrites};
+use crate::project::{Stores, StrayWrites, user_commits};
 use crate::run::job::{Done, Leftovers, Replied, Settled};
 use crate::run::machine::Input;
 use crate::run::memory::{Attempt, Phase, TurnEnd};
@@ -91,6 +91,7 @@ pub async fn settle(context: &Context, attempt: &Attempt, leftovers: &Leftovers)
     let has_unknown_commits = attempt.phase == Phase::Settle(TurnEnd::Crash)
         && fingerprint.head != *head_before
         && !stores.project.repo.only_agents_moved_head_since(head_before)?;
+    user_commits::record_from_turn(stores, &attempt.id, head_before, &fingerprint.head)?;
     Ok(Done::Settled(Settled { fingerprint, running, has_unknown_commits }))
 }
 

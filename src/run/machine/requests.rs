@@ -82,6 +82,7 @@ impl Machine {
             Request::Clear => true,
             Request::Propose
             | Request::Confirm { .. }
+            | Request::ConfirmGoals { .. }
             | Request::Amend { .. }
             | Request::Reopen { .. }
             | Request::Review { .. }
@@ -122,6 +123,10 @@ impl Machine {
             Request::Propose => PlanChange::Propose { distrusted },
             Request::Confirm { digest } => {
                 PlanChange::Confirm { digest, distrusted, worker_is_busy: self.memory.turn_is_open() }
+            }
+            Request::ConfirmGoals { goals } => {
+                board?.require_contracts(&goals)?;
+                PlanChange::Admit(goals.into_iter().map(|(id, _)| id).collect())
             }
             Request::Amend { edits } => PlanChange::Amend(edits),
             Request::Reopen { id } => PlanChange::Reopen(id),

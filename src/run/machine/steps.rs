@@ -170,7 +170,7 @@ impl Machine {
         }
     }
 
-    /// Whether other terms have been confirmed since the baseline, and this is a moment to take it afresh.
+    /// Whether other terms have been confirmed since the baseline, or the base has moved, and this is a moment to take it afresh.
     fn has_stale_baseline(&self, attempt: &Attempt) -> bool {
         let is_between_turns = match attempt.is_loop {
             true => attempt.phase == Phase::Rest && attempt.finish.is_none(),
@@ -180,10 +180,12 @@ impl Machine {
             }
         };
         let terms = self.board().and_then(|board| board.terms.clone());
+        let was_rebased = !attempt.is_loop
+            && attempt.baseline_commit.as_ref().is_some_and(|commit| *commit != attempt.base);
         is_between_turns
             && !attempt.trace.turn_open
             && attempt.baseline_terms.is_some()
-            && attempt.baseline_terms != terms
+            && (attempt.baseline_terms != terms || was_rebased)
     }
 
     fn take_baseline(&mut self, attempt: &mut Attempt, baseline: Baseline) {

@@ -3,6 +3,7 @@
 mod changes;
 mod chart;
 mod markdown;
+mod summary;
 
 use jiff::Timestamp;
 use minijinja::value::Serde;
@@ -11,6 +12,7 @@ use serde::Serialize;
 
 use self::changes::{Budget, Changes};
 use self::chart::Chart;
+pub use self::summary::summary;
 use super::stats::Stats;
 use super::style;
 use crate::api::{GoalRecord, Status, Survey};
@@ -132,11 +134,13 @@ impl Card {
         budget: &mut Budget,
         secrets: &Secrets,
     ) -> Result<Self> {
-        let (goal, now) = (record.entry.as_ref().map(|entry| &entry.goal), status.goal(&record.id));
+        let (goal, now) = (
+            record.entry.as_ref().map(|entry| &entry.goal),
+            if record.plan == status.plan { status.goal(&record.id) } else { None },
+        );
         let evidence = record.evidence.clone().unwrap_or_default();
         let doubt = record.standing.filter(|standing| *standing != Standing::Signed);
-        let mut warnings: Vec<String> =
-            doubt.iter().map(|doubt| format!("Not proven: {}.", doubt.meaning())).collect();
+        let mut warnings: Vec<String> = doubt.into_iter().map(warning).collect();
         warnings.extend(goal.is_none().then(|| "This goal is no longer in the plan.".to_owned()));
         if let Some(now) = now {
             warnings
@@ -182,7 +186,13 @@ impl Card {
                 (_, Some(now)) if record.outcome.is_none() => now.state.name(),
                 (state, _) => state,
             },
-            facts: record.at.map(date).into_iter().chain(spent).collect(),
+            facts: record
+                .at
+                .map(date)
+                .into_iter()
+                .chain(spent)
+                .chain((record.plan != status.plan).then(|| record.plan.clone()))
+                .collect(),
             commit: record.commit.as_deref().map(|commit| text::short(commit).to_owned()),
             rounds: effort.map(|effort| effort.rounds),
             time: effort.as_ref().map(style::time),
@@ -205,6 +215,15 @@ impl Card {
             lacks_commits: diff.is_none() && record.base.is_some() && record.head.is_some(),
             changes: diff.map(|diff| Changes::new(&secrets.mask(&diff), budget)),
         })
+    }
+}
+
+/// What a reader must know of a tick that is not simply signed.
+fn warning(standing: Standing) -> String {
+    if standing == Standing::Detached {
+        format!("Signed off, but {}. `glla verify --rerun` settles it.", standing.meaning())
+    } else {
+        format!("Not proven: {}.", standing.meaning())
     }
 }
 

@@ -32,6 +32,11 @@ impl Screen {
             let height = height_of(&rows).min(area.height / 4).max(1);
             frame.render_widget(Text::from(rows), take_bottom(&mut area, height));
         }
+        let runs = self.runs(width);
+        if !runs.is_empty() {
+            let height = (height_of(&runs) + 1).min(area.height / 3);
+            pane(frame, take_bottom(&mut area, height), "Runs in their own worktrees", runs);
+        }
         if area.width >= WIDE {
             let width = area.width / 8 * 3;
             self.draw_side(frame, take_left(&mut area, width));

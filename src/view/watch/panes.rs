@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 
 use super::Screen;
 use super::cells::{self, BAD, FAINT, GOOD, LIVE, NOTABLE, PLAIN, STRONG, fit, wrap};
-use crate::api::GoalStatus;
+use crate::api::{GoalStatus, RunStatus};
 use crate::event::{Activity, Live, Role, Usage};
 use crate::gate::{self, Judge};
 use crate::plan::{Kind, Severity};
@@ -79,6 +79,18 @@ impl Screen {
             row
         };
         goals.iter().enumerate().skip(shown.start).take(shown.len()).map(row).collect()
+    }
+
+    pub(super) fn runs(&self, width: usize) -> Rows {
+        let runs = self.status.iter().flat_map(|status| &status.runs);
+        let row = |run: &RunStatus| {
+            let activity =
+                Span::styled(format!("{:9}", run.activity.name()), cells::of_activity(run.activity));
+            let next = run.next.as_ref().map(|command| format!(" · {command}")).unwrap_or_default();
+            let words = format!("{} {}/{} · {}{next}", run.name, run.done, run.total, run.detail);
+            Line::from(vec![activity, Span::raw(fit(&words, width.saturating_sub(9)))])
+        };
+        runs.map(row).collect()
     }
 
     /// The tree of agents, and what the live goal has taken.

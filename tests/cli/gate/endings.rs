@@ -21,13 +21,13 @@ fn cancel_saves_everything_restores_the_base_and_says_how_to_get_it_back() {
     sandbox.write(".gitignore", ".env\n").write(".env", "mine\n").write("old.txt", "old\n").commit("More");
     sandbox.on("work", &format!("rm old.txt; echo made.log > .gitignore; touch made.log; echo .env >> .git/info/exclude; {GIVES_UP}"));
     sandbox.glla("goals ready").exits(1);
-    let before = sandbox.git("rev-parse HEAD");
+    let base = sandbox.git("rev-parse HEAD~");
     sandbox.sh(r"printf '\n## Log\n\n- my note\n' >> plan.md");
     let way_back = "git switch -c rescue refs/glla/attempts/one/1";
     sandbox.glla("goal cancel").ok().says(way_back);
 
-    assert_eq!(sandbox.git("rev-parse HEAD~"), before);
-    assert_eq!(sandbox.sh("ls; cat app.txt .env"), "app.txt\nold.txt\nplan.md\napp\nmine");
+    assert_eq!(sandbox.git("rev-parse HEAD~"), base);
+    assert_eq!(sandbox.sh("ls; cat app.txt .env"), "app.txt\nmade.log\nold.txt\nplan.md\napp\nmine");
     assert_holds(&sandbox.git("show"), &[way_back, "+- [-] goal", "+- my note"]);
     sandbox.assert_clean();
     sandbox.glla("run").ok().says("1 cancelled");

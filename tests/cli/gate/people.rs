@@ -187,18 +187,6 @@ fn whoever_takes_out_a_signed_tick_is_told_how_to_reopen_the_goal() {
 }
 
 #[test]
-fn a_rollback_asks_before_it_takes_ignored_files_that_a_person_made() {
-    let sandbox = planned(&goal("one"));
-    sandbox.on("work", &format!("echo '*.local' > .gitignore; touch built.local; {GIVES_UP}"));
-    sandbox.glla("goals ready").exits(1);
-    sandbox.write("keys.local", "mine").glla("goal cancel").exits(1).says("not the worker's: keys.local");
-    assert_eq!(sandbox.read("keys.local"), "mine");
-    sandbox.sh("mv keys.local ..");
-    sandbox.glla("goal cancel").ok();
-    sandbox.assert_clean();
-}
-
-#[test]
 fn a_password_that_is_a_word_of_a_goals_id_leaves_the_plan_clean() {
     let mut sandbox = planned(&goal("use-postgres"));
     sandbox.env.push(("POSTGRES_PASSWORD".into(), "postgres".into()));

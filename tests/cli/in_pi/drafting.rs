@@ -57,7 +57,10 @@ fn goals_goes_through_an_interview_and_ready_to_a_sign_off() {
     pi.request(json!({"type": "set_thinking_level", "level": "high"}));
     pi.chat("/goals CSV export").chat(REPLY);
     let menu = pi.dialog(MENU);
-    assert_eq!(menu["options"], json!(["Ready", "Ready (compact)", "Refine", "Edit", "Cancel"]));
+    assert_eq!(
+        menu["options"],
+        json!(["Ready", "Ready (compact)", "Ready, in its own worktree", "Refine", "Edit", "Cancel"])
+    );
     assert_has(&pi.notice("People want their report"), "verify: `test -f csv.txt`");
     assert!(!project.repo.join("plan.md").exists());
     pi.reply(&menu, "Ready");

@@ -6,6 +6,7 @@ mod install;
 mod live_run;
 mod rpc;
 mod terminal;
+mod worktrees;
 
 use std::fs;
 use std::ops::Deref;

@@ -9,7 +9,7 @@ use crate::support::terminal::Terminal;
 
 const TITLE: &str = "把报表导出为逗号分隔的文件，并且保留标题里的逗号和引号";
 
-fn open(project: &Project, columns: u16) -> Terminal {
+pub fn open(project: &Project, columns: u16) -> Terminal {
     let terminal = Terminal::sized(project, "pi", columns, 50);
     terminal.wait_for("m1");
     // pi takes keys a moment before it takes commands.
@@ -18,7 +18,7 @@ fn open(project: &Project, columns: u16) -> Terminal {
 }
 
 /// Pasted, since an Enter that arrives with the letters could meet a completion list of half a word.
-fn enter(terminal: &Terminal, line: &str) {
+pub fn enter(terminal: &Terminal, line: &str) {
     terminal.text(&format!("\x1b[200~{line}\x1b[201~")).keys("Enter");
 }
 

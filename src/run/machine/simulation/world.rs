@@ -380,6 +380,7 @@ impl World {
 
     fn fingerprint(&self) -> WorktreeFingerprint {
         WorktreeFingerprint {
+            has_operation: false,
             head: self.head(),
             files: self.head.to_string(),
             ..WorktreeFingerprint::default()

@@ -1,0 +1,94 @@
+//! Making and removing linked worktrees, with their submodules and shared paths.
+
+use std::fs;
+use std::path::Path;
+
+use super::checkout::share;
+use super::git::Git;
+use super::objects::Entries;
+use super::{Repo, paths, remove};
+use crate::error::{Context, Result};
+use crate::id::CommitId;
+
+impl Repo {
+    /// The linked worktrees that git knows, by the names that [`Repo::worktree_name`] gives.
+    pub fn worktree_names(&self) -> Vec<String> {
+        let folders = fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
+        folders.map(|folder| folder.file_name().to_string_lossy().into_owned()).collect()
+    }
+
+    /// Makes the branch at this commit, and checks it out there with the submodules that this worktree has.
+    pub fn add_worktree(&self, path: &Path, branch: &str, commit: &CommitId) -> Result<Repo> {
+        // With GIT_DIR set, the git that fills the new worktree could be led back to this one.
+        let add = Git::new(self.root(), &["worktree", "add", "--quiet", "--no-track", "-b", branch]);
+        add.args([path.as_os_str(), commit.as_str().as_ref()]).bytes()?;
+        let added = Repo::discover(path)?;
+        added.clone_submodules(self, commit)?;
+        Ok(added)
+    }
+
+    /// Removes the worktree with all that is in it, and its branch. Doing it twice is harmless.
+    pub fn remove_worktree(&self, path: &Path, branch: &str) -> Result<()> {
+        remove(path).cannot(format_args!("remove {}", path.display()))?;
+        // Pruning would also forget other worktrees, such as one on a disk that is not mounted.
+        for name in self.worktree_names() {
+            let folder = self.common_dir.join("worktrees").join(name);
+            let file = fs::read(folder.join("gitdir")).unwrap_or_default();
+            let file = paths::os(file.trim_ascii_end());
+            if file == path.join(".git") || (file.is_relative() && folder.file_name() == path.file_name()) {
+                remove(&folder).cannot(format_args!("remove {}", folder.display()))?;
+            }
+        }
+        if self.reference(&format!("refs/heads/{branch}"))?.is_some() {
+            Git::new(self.root(), &["branch", "--quiet", "--delete", "--force", branch]).bytes()?;
+        }
+        Ok(())
+    }
+
+    /// Links these ignored paths of `source` into this worktree.
+    pub fn link_shared(&self, source: &Repo, shared: &[String]) -> Result<()> {
+        let tracked: Entries = self.objects().entries("HEAD")?.into_iter().collect();
+        for path in share::checked(source, &tracked, shared)? {
+            let (mut links, target) = (vec![path.clone()], source.root().join(&path));
+            // A rule such as `data/` ignores a folder and not a link, which the worker would then commit.
+            if target.is_dir() && !self.root().join(&path).is_symlink() && !self.is_ignored(&path)? {
+                let items = fs::read_dir(&target).cannot(format_args!("list {path}"))?.flatten();
+                links = items.map(|item| format!("{path}/{}", item.file_name().display())).collect();
+            }
+            share::link(source.root(), self.root(), &links)?;
+        }
+        Ok(())
+    }
+
+    /// Copies what was committed or saved in another worktree's submodules into this one's, under refs of this prefix.
+    pub fn fetch_submodules(&self, other: &Repo, prefix: &str) -> Result<()> {
+        for (path, _) in other.objects().entries("HEAD")?.iter().filter(|(_, entry)| entry.is_submodule()) {
+            let (Some(ours), Some(theirs)) = (self.nested(path), other.nested(path)) else { continue };
+            let saved = theirs.references("refs/glla/")?.into_iter().map(|(_, id)| CommitId::from(id));
+            for commit in saved.chain(theirs.head()?) {
+                if ours.commit(&commit)?.is_none() {
+                    let fetch =
+                        ours.git(&["-c", "protocol.file.allow=always", "fetch", "--quiet", "--no-tags"]);
+                    fetch.args([theirs.root()]).args([format!("{commit}:{prefix}{commit}")]).bytes()?;
+                }
+            }
+            ours.fetch_submodules(&theirs, prefix)?;
+        }
+        Ok(())
+    }
+
+    /// From `source`'s own copies, which needs no network.
+    fn clone_submodules(&self, source: &Repo, commit: &str) -> Result<()> {
+        for (path, entry) in self.objects().entries(commit)?.iter().filter(|(_, entry)| entry.is_submodule())
+        {
+            let Some(original) = source.nested(path) else { continue };
+            let folder = self.root().join(paths::os(path));
+            let clone = Git::new(self.root(), &["clone", "--quiet", "--no-checkout", "--"]);
+            clone.args([original.root(), &folder]).bytes()?;
+            let copy = Repo::discover(&folder)?;
+            copy.git(&["checkout", "--quiet", "--detach", &entry.id]).bytes()?;
+            copy.clone_submodules(&original, &entry.id)?;
+        }
+        Ok(())
+    }
+}
