@@ -18,6 +18,7 @@ use crate::id::CommitId;
 use crate::plan::{Goal, Plan};
 use crate::process::{self, Owner};
 use crate::project::{Ledger, Project, secrets_of, trial_reading};
+use crate::repo::Patience;
 use crate::run::Signals;
 use crate::{folder, text};
 
@@ -171,6 +172,7 @@ fn with_runner<T>(
         is_paperwork: Box::new(|path| project.is_plan_or_term(path)),
         observer: Observer { stop: CancellationToken::new(), signal: Box::new(on_check) },
     };
+    let _patience = Patience::set(options.limit, None, Box::new(drop));
     let runner = CheckRunner::open(options, commit)?;
     runner.checkout().trust_filters_as_in(&checks::checkouts_folder()?)?;
     until_signal(&owner, work(&runner))

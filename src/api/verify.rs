@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::commands;
 use crate::checks::{Check, CheckSignal, Source};
 use crate::error::{Error, Result};
+use crate::evidence::Evidence;
 use crate::gate::Protection;
 use crate::gate::rerun::Rerun;
 use crate::history::{Holds, Proof, Standing};
@@ -132,6 +133,7 @@ fn changes_since(
             notes.push(format!("{path} is not as it was signed; `glla show {id}` has the signed one"));
         }
     }
+    notes.extend(Evidence::at(repo, &signed.id, id)?.and_then(|evidence| evidence.damage));
     if !goal.protect.is_empty() && !plan.terms.retires(id) {
         let protected = Globs::new(&goal.protect);
         let paths = repo.changes(&signed.id, "HEAD")?.into_iter().map(|change| change.path);

@@ -2,9 +2,13 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::process::GIT_HOOK_VARIABLES;
+use crate::repo::{self, Checkout};
 
 const SEARCH_PATHS: [&str; 7] =
     ["PATH", "PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "CLASSPATH", "LD_LIBRARY_PATH"];
@@ -58,4 +62,36 @@ impl Environment {
         }
         environment
     }
+}
+
+/// A folder for `PATH` in which each program that is a link into the worktree, as `npm link` makes, leads into the checkout.
+pub fn redirected_programs(checkout: &Checkout, worktree: &Path) -> Option<PathBuf> {
+    let folder = checkout.note("bin");
+    repo::remove(&folder).ok();
+    let is_the_systems = |entry: &PathBuf| {
+        ["/bin", "/sbin", "/usr/bin", "/usr/sbin"].iter().any(|system| entry == Path::new(system))
+    };
+    for entry in env::split_paths(&env::var_os("PATH")?)
+        .filter(|entry| !is_the_systems(entry) && !entry.starts_with(worktree))
+    {
+        let programs = fs::read_dir(entry).into_iter().flatten().flatten();
+        for link in programs.filter(|program| program.file_type().is_ok_and(|kind| kind.is_symlink())) {
+            let Ok(target) = link.path().canonicalize() else { continue };
+            let Ok(inside) = target.strip_prefix(worktree) else { continue };
+            // A link that led nowhere would be passed over for the person's.
+            let program = checkout.path().join(inside);
+            let script =
+                format!("#!/bin/sh\nexec {} \"$@\"\n", shlex::try_quote(&program.to_string_lossy()).ok()?);
+            fs::create_dir_all(&folder).ok()?;
+            let mut file = File::options()
+                .write(true)
+                .create(true)
+                .truncate(true)
+                .mode(0o755)
+                .open(folder.join(link.file_name()))
+                .ok()?;
+            file.write_all(script.as_bytes()).ok()?;
+        }
+    }
+    folder.exists().then_some(folder)
 }

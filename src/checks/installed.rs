@@ -1,6 +1,5 @@
 //! What the inferred setup made, which may serve the next commit if it is still exactly as it was made.
 
-use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::{fs, io};
@@ -8,6 +7,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::leftovers;
 use crate::error::Result;
 use crate::repo::{self, Checkout};
 use crate::store::private;
@@ -34,18 +34,9 @@ impl Installed {
 
     /// Takes note of every path in the checkout that is not among `others`, nor above one.
     pub fn record<'a>(checkout: &Checkout, stamp: &str, others: impl Iterator<Item = &'a str>) -> Result<()> {
-        let others: HashSet<&Path> = others.chain([".git"]).map(Path::new).collect();
-        let above: HashSet<&Path> = others.iter().flat_map(|path| path.ancestors().skip(1)).collect();
-        let mut installed =
-            Self { stamp: stamp.to_owned(), paths: Vec::new(), made: (0, 0), digest: String::new() };
-        for folder in &above {
-            for item in fs::read_dir(checkout.path().join(folder)).into_iter().flatten().flatten() {
-                let path = folder.join(item.file_name());
-                if !others.contains(path.as_path()) && !above.contains(path.as_path()) {
-                    installed.paths.push(path.to_string_lossy().into_owned());
-                }
-            }
-        }
+        let paths = leftovers::all_but(checkout.path(), others);
+        let paths = paths.iter().map(|path| path.to_string_lossy().into_owned()).collect();
+        let installed = Self { stamp: stamp.to_owned(), paths, made: (0, 0), digest: String::new() };
         match installed.scan(checkout.path(), (i64::MAX, 0)) {
             Ok((made, digest)) => private::save(&checkout.note(NOTE), &Self { made, digest, ..installed }),
             // The next commit is installed afresh.

@@ -11,10 +11,12 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use super::check::{Check, CheckResult, Source};
-use super::environment::Environment;
+use super::environment::{self, Environment};
 use super::installed::Installed;
+use super::leftovers::Leftovers;
 use super::setup::{self, Setup};
-use super::{cargo, python, shell};
+use super::shell::{self, Endless};
+use super::{cargo, pipes, python};
 use crate::error::{Context, Result};
 use crate::file::Scratch;
 use crate::id::CommitId;
@@ -28,7 +30,8 @@ use crate::text;
 
 const SHOWN_START: usize = 1500;
 const SHOWN_END: usize = 4500;
-const RAN_AGAIN: &str = "[glla: a pipe's input did not end, so this is a second run, without pipefail]\n";
+const RAN_AGAIN: &str =
+    "[glla: a pipe's input did not end, so this is a second run, in which it is cut off]\n";
 
 pub struct RunnerOptions<'a> {
     pub repo: &'a Repo,
@@ -90,9 +93,10 @@ impl<'a> CheckRunner<'a> {
         let folders = [""].into_iter().chain(inner.map(|install| install.folder.as_str()));
         let mut first: Vec<_> =
             folders.map(|folder| ("PATH", checkout.path().join(folder).join(".venv/bin"))).collect();
-        if files.iter().any(|(path, _)| path.ends_with(".py")) {
+        if has_python(&files) {
             first.push(("PYTHONPATH", python::import_guard(&checkout)?));
         }
+        first.extend(environment::redirected_programs(&checkout, repo.root()).map(|folder| ("PATH", folder)));
         let mut environment = Environment::of_checkout(checkout.path(), repo.root(), &first);
         environment.set.push(("GLLA_CHECKOUT".into(), checkout.path().into()));
         environment.set.push(("CI".into(), "true".into()));
@@ -175,10 +179,11 @@ impl<'a> CheckRunner<'a> {
         let folder = if check.in_worktree { self.options.repo.root() } else { self.checkout.path() };
         signal(CheckSignal::Started(check));
         let launch = if check.source == Source::Measure { shell::measure } else { shell::strict };
-        let (mut finished, mut tests) = self.start(check, launch(&check.command, folder)).await?;
+        let (mut finished, mut tests) =
+            self.start(check, launch(&check.command, folder, Endless::Stop)).await?;
         let mut changed = self.undo_changes(check)?;
         if finished.exit == shell::ENDLESS_INPUT {
-            (finished, tests) = self.start(check, shell::without_pipefail(&check.command, folder)).await?;
+            (finished, tests) = self.start(check, launch(&check.command, folder, Endless::CutOff)).await?;
             if check.source != Source::Measure {
                 finished.output.insert_str(0, RAN_AGAIN);
             }
@@ -194,6 +199,12 @@ impl<'a> CheckRunner<'a> {
         tracing::debug!(source = ?check.source, exit = %result.exit, changed = ?result.changed, "a check ran");
         signal(CheckSignal::Finished(&result, finished.duration));
         Ok(CheckRun { result, output, stdout: self.options.secrets.mask(&finished.stdout) })
+    }
+
+    /// From now on, the files that checks add to the checkout can be set aside.
+    pub fn watch_leftovers(&self) -> Leftovers<'_> {
+        let tracked = self.files.iter().map(|(path, _)| path.as_str());
+        Leftovers::from_now(&self.checkout, tracked.collect(), Globs::new(&self.options.plan.terms.keep))
     }
 
     /// Puts back the checkout's tracked files, and returns those that had changed. Untracked files stay.
@@ -232,11 +243,12 @@ impl<'a> CheckRunner<'a> {
         let scratch = Scratch::new().cannot("make a temporary folder")?;
         let mut collector =
             Collector::new(&scratch.path(), &launch.cwd).cannot("make a folder for test results")?;
-        let variables = collector.environment(|name| launch.variable(name));
+        let mut variables = collector.environment(|name| launch.variable(name));
+        variables.retain(|(name, _)| name != "PYTHONPATH" || has_python(&self.files));
         launch.env.extend(variables);
         shell::merge_streams(&mut launch);
         // The end of `cargo test`, read alone, would say that no test ran.
-        let shows_all = !shell::filters_tests(&check.command);
+        let shows_all = !pipes::filters_tests(&check.command);
         let mut on_output = |text: &str| {
             if shows_all {
                 collector.feed(text.as_bytes());
@@ -288,6 +300,10 @@ impl<'a> CheckRunner<'a> {
                 .ok();
         }
     }
+}
+
+fn has_python(files: &[(String, String)]) -> bool {
+    files.iter().any(|(path, _)| path.ends_with(".py"))
 }
 
 /// A compiler's first error is at the start, and a test runner's summary at the end.

@@ -112,23 +112,33 @@ pub fn infer(repo: &Repo, commit: &str, files: &[(String, String)], plan: &Plan)
             || OTHER_MANIFESTS.contains(&name)
             || TOOL_SETTINGS.contains(&name)
     };
-    let mut inputs = Vec::new();
+    let (mut inputs, mut samples) = (Vec::new(), Vec::new());
     for (path, _) in files {
         let (folder, name) = split(path);
         let is_sample =
             || folder.split('/').any(|part| part.starts_with('.') || SAMPLE_FOLDERS.contains(&part));
-        if is_input(name) && (!is_sample() || mentions(plan, folder.trim_end_matches('/'))) {
-            let content = repo.read(commit, path)?.unwrap_or_default();
-            inputs.push((path.as_str(), String::from_utf8_lossy(&content).into_owned()));
+        if is_input(name) {
+            let content = String::from_utf8_lossy(&repo.read(commit, path)?.unwrap_or_default()).into_owned();
+            let is_ours = !is_sample() || mentions(plan, folder.trim_end_matches('/'));
+            if is_ours { &mut inputs } else { &mut samples }.push((path.as_str(), content));
         }
     }
     let mut setup = from_inputs(&inputs, files, plan);
     // A file of requirements can name another, and a member of a workspace can lie anywhere.
+    let names_others =
+        |line: &str| ["-r", "-c", "--requirement", "--constraint"].iter().any(|flag| line.starts_with(flag));
+    let has_includes =
+        inputs.iter().any(|(path, content)| path.ends_with(".txt") && content.lines().any(names_others));
+    if inputs
+        .iter()
+        .any(|(path, content)| path.ends_with("pnpm-workspace.yaml") || content.contains("\"workspaces\""))
+    {
+        inputs.extend(samples);
+    }
     let is_named = |path: &str| {
-        path.contains("requirements")
-            || path.contains("constraints")
-            || path.ends_with(".tgz")
-            || is_input(split(path).1)
+        let may_be_included =
+            path.ends_with(".txt") || path.ends_with(".in") || path.contains("requirements");
+        (has_includes && may_be_included) || path.ends_with(".tgz") || is_input(split(path).1)
     };
     let named = files.iter().filter(|(path, _)| is_named(path)).map(|(path, blob)| format!("{path} {blob} "));
     let commands = setup.installs.iter().map(|install| install.command.clone());

@@ -1,7 +1,8 @@
 //! How a plan's command is given to bash.
 //!
 //! `pipefail` keeps `cargo test | tee log` honest, but it breaks `cmd | grep -q x`: grep leaves at the first match, `cmd`
-//! dies of the closed pipe, and the pipeline fails, or under `!` passes. So each such reader is made to take all of its input.
+//! dies of the closed pipe, and the pipeline fails, or under `!` passes. So every pipe gets a relay, which takes all of
+//! `cmd`'s output whether or not the reader stays.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -9,40 +10,46 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::pipes::{self, Pipe};
 use crate::process::{Exit, Launch};
 
-/// After 16 MiB more the input is taken to be endless, as that of `yes | head` is, and the signal ends the shell.
-const READ_ALL: &str = "glla_read_all() { local status=0; \"$@\" || status=$?; exec >/dev/null; \
-    if [ $(head -c 16777216 | wc -c) -eq 16777216 ]; then kill -USR2 $$; fi; return $status; }; ";
+/// After 128 MiB more the input is taken to be endless, as that of `yes | head` is. The relay's argument is then run.
+const RELAY: &str = "glla_relay() { cat 2>/dev/null && return; exec >/dev/null; \
+    if [ $(head -c 134217728 | wc -c) -eq 134217728 ]; then \"$@\"; fi; }; ";
+/// Forgives a writer its death by SIGPIPE, and nothing else.
+const ENDLESS: &str =
+    "glla_endless() { local status=0; \"$@\" || status=$?; [ $status = 141 ] || return $status; }; ";
 pub const ENDLESS_INPUT: Exit = Exit::Signal(libc::SIGUSR2);
 
-/// `pipefail` gives the last failure, so in `lint | grep -c x` grep's 1 would hide the linter's crash.
-const WORST_STATUS: &str =
-    "trap 'for status in \"${PIPESTATUS[@]}\"; do [ $status -le 1 ] || exit $status; done' EXIT; ";
+static SEARCH: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?-u)\b([a-z]?grep|rg|ag|diff)\b").ok());
 
-/// After a `|`: variables, then a program that may stop reading. The rest tells it from a `case` pattern.
-static READER: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let space = r"(?:[ \t\n]|\\\n)";
-    let path = "(?:[a-z/]*/)?";
-    Regex::new(&format!(
-        r"^&?{space}*(?:[A-Z_]+=[-.0-9A-Za-z_]* +)*({path}(?:(?:[efz]?grep|rg|sed|[gm]?awk){space}+[^ |)]|head(?:[ \t\n;|)>`]|$)))"
-    ))
-    .ok()
-});
+/// What becomes of a pipe whose input does not end.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Endless {
+    /// The command ends with `ENDLESS_INPUT`.
+    Stop,
+    /// A writer that is one plain command is cut off, and has not failed. This changes how it is called, so it is
+    /// only for a second try.
+    CutOff,
+}
 
 /// A command that fails if any part of it does.
-pub fn strict(command: &str, folder: &Path) -> Launch {
-    Launch::shell(&script(command), folder)
+pub fn strict(command: &str, folder: &Path, endless: Endless) -> Launch {
+    Launch::shell(&script(command, endless), folder)
 }
 
 /// The same for a measure, whose status must tell a crash from a count of nothing.
-pub fn measure(command: &str, folder: &Path) -> Launch {
-    Launch::shell(&format!("{WORST_STATUS}{}", script(command)), folder)
-}
-
-/// A command as a person's own shell would judge it, for one that ended with `ENDLESS_INPUT`.
-pub fn without_pipefail(command: &str, folder: &Path) -> Launch {
-    Launch::new("bash", folder).args(["-e", "-c", "--", command])
+pub fn measure(command: &str, folder: &Path, endless: Endless) -> Launch {
+    // `pipefail` gives the last failure, so in `lint | grep -c x` grep's 1 would hide the linter's crash. Python and
+    // Node crash with 1, so at the head of a pipe only a search may mean "nothing found" by it.
+    let head = pipes::of(command).first().map(|pipe| &command[..pipe.end]);
+    let is_search = head.is_none_or(|head| SEARCH.as_ref().is_some_and(|search| search.is_match(head)));
+    let of_head = if is_search { "" } else { "; [ $# = 1 ] || [ $1 = 0 ] || exit 2" };
+    let worst = format!(
+        "trap 'set -- \"${{PIPESTATUS[@]}}\"; for status; do [ $status -le 1 ] || exit $status; done{of_head}' EXIT; "
+    );
+    Launch::shell(&(worst + &script(command, endless)), folder)
 }
 
 /// Some runners name a program on one stream and its tests on the other, so the order of the two must be kept.
@@ -52,70 +59,27 @@ pub fn merge_streams(launch: &mut Launch) {
     }
 }
 
-/// Whether a test runner's output passes through a filter, as in `cargo test | tail`, so that only a part of it shows.
-pub fn filters_tests(command: &str) -> bool {
-    pipes(command).into_iter().any(|after_pipe| {
-        let before = command[..after_pipe].replace("2>&1", "");
-        let writer = before.rsplit([';', '&', '\n']).next().unwrap_or_default();
-        let reader = command[after_pipe..].trim_start_matches('&').split_whitespace().next();
-        reader == Some("tail") || (writer.contains("test") && !matches!(reader, Some("tee" | "cat")))
-    })
-}
-
-fn script(command: &str) -> String {
+fn script(command: &str, endless: Endless) -> String {
+    let pipes = pipes::of(command);
+    // A command that reads each stage's status counts on their places.
+    if pipes.is_empty() || command.contains("PIPESTATUS") {
+        return command.to_owned();
+    }
+    let mut insertions = Vec::new();
+    for Pipe { end, writer } in pipes {
+        match writer {
+            Some(writer) if endless == Endless::CutOff => {
+                insertions.extend([(writer, "glla_endless "), (end, " glla_relay true |")]);
+            }
+            Some(_) | None => insertions.push((end, " glla_relay kill -USR2 $$ |")),
+        }
+    }
+    insertions.sort_by_key(|(at, _)| *at);
     let mut script = command.to_owned();
-    for after_pipe in pipes(command).into_iter().rev() {
-        let reader = READER.as_ref().and_then(|reader| reader.captures(&command[after_pipe..])?.get(1));
-        if let Some(reader) = reader {
-            script.insert_str(after_pipe + reader.start(), "glla_read_all ");
-        }
+    for (at, words) in insertions.into_iter().rev() {
+        script.insert_str(at, words);
     }
-    if script == command { script } else { format!("{READ_ALL}{script}") }
-}
-
-/// The place after each `|` that is in no quotation, comment or here-document.
-fn pipes(command: &str) -> Vec<usize> {
-    let bytes = command.as_bytes();
-    let past = |from: usize, end: &str| {
-        command.get(from..).and_then(|rest| rest.find(end)).map_or(bytes.len(), |at| from + at + end.len())
-    };
-    let mut pipes = Vec::new();
-    // The quotation marks and parentheses that are open.
-    let mut open = Vec::new();
-    let mut document_end: Option<&str> = None;
-    let mut at = 0;
-    while let Some(&byte) = bytes.get(at) {
-        let starts_word = at == 0 || bytes[at - 1].is_ascii_whitespace();
-        at += 1;
-        let is_quoted = open.last() == Some(&b'"');
-        match (byte, bytes.get(at)) {
-            (b'\\', _) => at += 1,
-            (b'"', _) if is_quoted => drop(open.pop()),
-            (b'$', Some(b'(')) if is_quoted => {
-                open.push(b'(');
-                at += 1;
-            }
-            _ if is_quoted => {}
-            (b'"' | b'(', _) => open.push(byte),
-            (b')', _) => drop(open.pop()),
-            (b'\'', _) => at = past(at, "'"),
-            (b'#', _) if starts_word => at = command[at..].find('\n').map_or(bytes.len(), |end| at + end),
-            (b'<', Some(b'<')) if bytes.get(at + 1) == Some(&b'<') => at += 2,
-            (b'<', Some(b'<')) => {
-                let word = command[at + 1..].trim_start_matches(['-', ' ', '\'', '"', '\\']);
-                document_end = word.split([' ', '\n', '\'', '"', '|', ';', ')']).next();
-            }
-            (b'\n', _) => {
-                if let Some(end) = document_end.take() {
-                    at = past(at, &format!("{end}\n"));
-                }
-            }
-            (b'|' | b'>', Some(b'|')) => at += 1,
-            (b'|', _) => pipes.push(at),
-            _ => {}
-        }
-    }
-    pipes
+    format!("{RELAY}{ENDLESS}{script}")
 }
 
 #[cfg(test)]
@@ -133,59 +97,55 @@ mod tests {
         let rows = [
             ("seq 300000 | grep -q 7", true),
             ("! seq 300000 | grep -q 7", false),
+            ("! seq 300000 | (grep -q 7)", false),
+            ("! seq 300000 | env LC_ALL=C \\grep -q 7", false),
+            ("! seq 300000 | { read -r first; }", false),
             ("! seq 300000 | grep -q x", true),
             ("seq 300000|head", true),
             ("seq 300000 |& LC_ALL=C grep -m1 7 | head -1", true),
             ("test \"$(seq 300000 | head -1)\" = 1; first=$(seq 300000 | sed 1q)", true),
-            ("if seq 300000 |\n  grep -q 7; then exit 1; fi", false),
+            ("if seq 300000 | # why\n  grep -q 7; then exit 1; fi", false),
             ("(seq 300000; exit 3) | grep -q 7", false),
-            ("(seq 300000; exit 3) | head -1", false),
+            ("(head -c 20000000 /dev/zero; exit 3) | head -c 1", false),
             ("false | tee /dev/null", false),
+            ("true | false || test ${PIPESTATUS[1]} = 1", true),
+            ("case a in a|b) seq 300000 | head -1;; esac", true),
             ("test $(seq 3 | while read n; do grep -c '' /dev/null || true; done | wc -l) = 3", true),
         ];
         for (command, passes) in rows {
-            assert_eq!(status(strict(command, Path::new("."))).success(), passes, "{command}");
+            assert_eq!(status(strict(command, Path::new("."), Endless::Stop)).success(), passes, "{command}");
         }
     }
 
     #[test]
-    fn an_endless_input_is_noticed_even_under_a_negation() {
-        for (command, passes) in [("yes | head -1", true), ("! yes | grep -q y", false)] {
-            assert_eq!(status(strict(command, Path::new("."))), ENDLESS_INPUT);
-            assert_eq!(status(without_pipefail(command, Path::new("."))).success(), passes);
-        }
-    }
-
-    #[test]
-    fn text_that_only_looks_like_a_pipe_is_left_alone() {
-        let commands = [
-            "echo 'a | head -1' \"b | grep -q c\" d \\| head # e | head",
-            "false || grep -q a b",
-            "cat <<'END'\na | head -1\nEND\n",
-            "case $x in awk|sed|grep) ;; esac",
-            "a | header; é | \\é '",
+    fn an_endless_input_is_noticed_and_cutting_it_off_hides_no_other_failure() {
+        let rows = [
+            ("yes 2>&1 | cat | head -1", Exit::Code(0)),
+            ("! A=b yes | grep -q y", Exit::Code(1)),
+            ("line=$(yes | head -1); false | tee /dev/null", Exit::Code(1)),
+            ("! (yes) | grep -q y", ENDLESS_INPUT),
         ];
-        for command in commands {
-            assert_eq!(script(command), command);
+        for (command, exit) in rows {
+            assert_eq!(status(strict(command, Path::new("."), Endless::Stop)), ENDLESS_INPUT, "{command}");
+            assert_eq!(status(strict(command, Path::new("."), Endless::CutOff)), exit, "{command}");
         }
     }
 
     #[test]
-    fn a_filter_after_a_test_runner_is_noticed() {
-        for command in
-            ["make check | tail -5", "cargo test 2>&1 | head", "go test ./... | tee log | grep -v ok"]
-        {
-            assert!(filters_tests(command), "{command}");
-        }
-        for command in ["cargo test |& tee log", "cargo test && ls | head", "go test -run 'A|B' || true"] {
-            assert!(!filters_tests(command), "{command}");
-        }
-    }
-
-    #[test]
-    fn a_measure_exits_with_its_worst_status() {
-        for (command, exit) in [("(exit 2) | grep -c x", 2), ("true | grep -c x", 1), ("echo 3", 0)] {
-            assert_eq!(status(measure(command, Path::new("."))), Exit::Code(exit), "{command}");
+    fn a_measure_exits_with_its_worst_status_and_only_a_search_may_find_nothing() {
+        let rows = [
+            ("(exit 2) | grep -c x", 2),
+            ("true | grep -c x", 1),
+            ("echo 3", 0),
+            ("false | grep -c x", 2),
+            ("grep x /dev/null | wc -l", 1),
+        ];
+        for (command, exit) in rows {
+            assert_eq!(
+                status(measure(command, Path::new("."), Endless::Stop)),
+                Exit::Code(exit),
+                "{command}"
+            );
         }
     }
 }

@@ -32,7 +32,7 @@ impl WorktreeSetup<'_> {
         }
         for command in commands {
             let check = Check { command, source: Source::Setup, in_worktree: true, timeout: self.limit };
-            let mut launch = shell::strict(&check.command, root);
+            let mut launch = shell::strict(&check.command, root, shell::Endless::CutOff);
             Environment { set: launch.env, unset: launch.unset } = environment(root, self.origin);
             let launch =
                 launch.env(&self.owner.0, &self.owner.1).env("GLLA_ROLE", "check").env("GLLA_WORKTREE", root);

@@ -124,7 +124,7 @@ fn probe(context: &Context, settings: &Settings) -> Result<()> {
     let is_silent =
         |role: &Role| settings.chain(role.name()).first().is_some_and(|spec| !agent::reports_usage(spec));
     let silent: Vec<&str> = WORKING_ROLES.into_iter().filter(is_silent).map(Role::name).collect();
-    if !silent.is_empty() && (settings.limits.tokens.is_some() || settings.limits.cost.is_some()) {
+    if !silent.is_empty() && settings.limits.counts_usage() {
         let warning = format!(
             "the token and cost budgets cannot be enforced for agents that report usage late or not at all: {}; \
              `limits.time` holds for every agent",

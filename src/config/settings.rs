@@ -126,6 +126,11 @@ pub fn forbids(forbidden_models: &[String], model: &str) -> bool {
 }
 
 impl Limits {
+    /// Whether any of them depends on what agents report.
+    pub fn counts_usage(&self) -> bool {
+        self.tokens.is_some() || self.cost.is_some() || self.run_cost.is_some()
+    }
+
     /// How long a turn may go with no output and no tool running.
     pub fn silence(&self, backend: Backend) -> Option<Duration> {
         self.silence.or(if backend == Backend::Command { 30 } else { 10 })

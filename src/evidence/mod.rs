@@ -44,6 +44,9 @@ pub struct Evidence {
     pub exam: Option<Exam>,
     #[serde(flatten)]
     pub findings: Findings,
+    /// Why the committed file could not be read. The rest is then empty.
+    #[serde(skip)]
+    pub damage: Option<String>,
     /// Release 0.1 wrote only Markdown, which is shown as it stands.
     #[serde(skip)]
     sections_of_0_1: Option<Vec<Section>>,
@@ -52,11 +55,22 @@ pub struct Evidence {
 impl Evidence {
     /// The goal's evidence as this commit holds it.
     pub fn at(repo: &Repo, commit: &CommitId, id: &GoalId) -> Result<Option<Self>> {
-        let data = repo.read_as_file(commit, &evidence_data_path(id))?;
-        if let Some(evidence) = data.and_then(|data| serde_json::from_slice(&data).ok()) {
-            return Ok(Some(evidence));
-        }
-        Ok(markdown_at(repo, commit, id)?.map(|markdown| release_0_1::read(id, &markdown)))
+        let Some(data) = repo.read_as_file(commit, &evidence_data_path(id))? else {
+            return Ok(markdown_at(repo, commit, id)?.map(|markdown| release_0_1::read(id, &markdown)));
+        };
+        let damage =
+            match serde_json::from_slice::<Self>(data.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&data)) {
+                Ok(evidence) if evidence.schema > 0 && evidence.goal == *id => return Ok(Some(evidence)),
+                Ok(_) => "it is not this goal's evidence".to_owned(),
+                Err(cause) => cause.to_string(),
+            };
+        let damage = format!("{} cannot be read: {damage}", evidence_data_path(id));
+        Ok(Some(Self {
+            goal: id.clone(),
+            caveats: vec![damage.clone()],
+            damage: Some(damage),
+            ..Self::default()
+        }))
     }
 
     /// The paths and contents of the two files that an ending commits.

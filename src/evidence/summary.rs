@@ -87,6 +87,7 @@ impl<'a> Ending<'a> {
             head: self.approved.map(|(head, _)| head.clone()),
             review: self.approved.map(|(_, review)| review.to_owned()),
             findings,
+            damage: None,
             sections_of_0_1: None,
         }
     }

@@ -62,7 +62,7 @@ pub enum Judge {
 /// Gives the violation in words, if there is one.
 pub type Inspection = fn(&Claim) -> Result<Option<String>>;
 
-/// Who asks, and so which steps apply.
+/// Who asks, and so which steps apply. A [`rerun`] has no claim, and holds its commands to the rule of the checks step.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Policy {
     /// A worker's claim.
@@ -71,8 +71,6 @@ pub enum Policy {
     Loop,
     /// HEAD, whoever did the work.
     Manual,
-    /// The commands of goals that are done. A failure does not stop the rest.
-    Rerun,
 }
 
 /// What came of the steps that only look.

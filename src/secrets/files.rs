@@ -108,7 +108,9 @@ fn assignments(text: &str) -> Vec<Setting> {
     let mut settings = Vec::new();
     let mut rest = text;
     for line in text.split_inclusive('\n') {
-        if let Some(at) = [line.find('='), line.find(": ")].into_iter().flatten().min() {
+        if let Some(block) = yaml_block(line, &rest[line.len()..]) {
+            settings.push(block);
+        } else if let Some(at) = [line.find('='), line.find(": ")].into_iter().flatten().min() {
             let name = line[..at].trim();
             settings.push(Setting {
                 name: name.trim_start_matches(['#', ';', ' ']).trim_start_matches("export ").to_owned(),
@@ -119,6 +121,18 @@ fn assignments(text: &str) -> Vec<Setting> {
         rest = &rest[line.len()..];
     }
     settings
+}
+
+/// A YAML key whose value is the lines below it: a block of text, or a list.
+fn yaml_block(line: &str, below: &str) -> Option<Setting> {
+    let (name, sign) = line.split_once(':')?;
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let lines: Vec<&str> = match sign.trim().trim_end_matches(['-', '+']) {
+        "|" | ">" => below.lines().take_while(|next| indent(next) > indent(line)).map(str::trim).collect(),
+        "" => below.lines().map_while(|next| next.trim().strip_prefix("- ")).map(first_value).collect(),
+        _ => return None,
+    };
+    Some(setting(name.trim(), &lines.join("\n")))
 }
 
 /// What quotes enclose, over any number of lines, or else the line up to a comment.

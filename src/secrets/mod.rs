@@ -2,6 +2,7 @@
 
 mod escapes;
 mod files;
+mod looks;
 mod paths;
 mod shapes;
 #[cfg(test)]

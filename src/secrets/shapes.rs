@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::values::{is_reference, looks_random};
+use super::looks::{is_reference, looks_random};
 
 struct Shape {
     /// The pattern is compiled only for a text that, in lower case, holds a word of each list.
@@ -15,12 +15,14 @@ struct Shape {
     regex: OnceLock<Regex>,
 }
 
-static SHAPES: [Shape; 8] = [
+static SHAPES: [Shape; 9] = [
     // The login of a URL. A password may hold a slash, unless it could be a port.
     Shape::new(
         &[&["://"], &["@"]],
         r#"://(?<random>[^\s/:@"'<>\[]*)(?::([^\s/"'<>]+|[^\s\d/"'<>][^\s@"'<>:]*))?@"#,
     ),
+    // A login on curl's command line.
+    Shape::new(&[&["curl"]], r#"\s(?:-u|--user)[\x20=]["']?[^\s:"']+:([^\s"']+)"#),
     // A query.
     Shape::new(
         &[&["?", "&"], &["key=", "token=", "secret=", "sig=", "signature=", "credential=", "auth="]],

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::looks::{is_reference, looks_random};
 use super::{Found, MASK, escapes, files, shapes};
 
 const WORDS: [&str; 14] = [
@@ -75,6 +76,7 @@ const PLACEHOLDER_PARTS: [&str; 12] = [
     "123456",
     "b3blbnnzac1rzxktdje",
 ];
+const DEVELOPMENT_WORDS: [&str; 8] = ["change", "dev", "local", "pass", "postgres", "secret", "test", "your"];
 const KEY_FILE_EXTENSIONS: [&str; 6] = [".json", ".pem", ".key", ".p12", ".p8", ".jks"];
 
 #[derive(Clone)]
@@ -114,32 +116,6 @@ pub fn add_file(known: &mut Vec<Known>, path: &str, text: &str) {
         add_setting(known, &format!("{name} in {path}"), suspicion, &setting.value);
     }
     add_shapes(known, path, text);
-}
-
-/// Whether a machine made it up, as far as its letters tell. Words, numbered words and camel case are not random.
-pub fn looks_random(value: &str) -> bool {
-    let bytes = value.as_bytes();
-    let is_consonant = |byte: &u8| byte.is_ascii_alphabetic() && !b"aeiouyAEIOUY".contains(byte);
-    let is_odd = |at: &usize| match &bytes[*at..] {
-        [b'!' | b'#' | b'$' | b'%' | b'&' | b'*' | b'+' | b'?' | b'@' | b'^', ..] => true,
-        [a, b, ..] if a.is_ascii_digit() => b.is_ascii_alphabetic(),
-        [a, b, ..] if b.is_ascii_digit() => a.is_ascii_alphabetic(),
-        [b'a'..=b'z', b'A'..=b'Z', b'a'..=b'z', b'a'..=b'z', ..] => false,
-        [b'a'..=b'z', b'A'..=b'Z', ..] => true,
-        rest => rest.get(..4).is_some_and(|letters| letters.iter().all(is_consonant)),
-    };
-    bytes.len() >= 10 && (0..bytes.len()).filter(is_odd).nth(3).is_some()
-}
-
-/// Whether it only stands for a value, as `$TOKEN`, `{password}` and a mask do.
-pub fn is_reference(value: &str) -> bool {
-    let is_variable = value
-        .strip_prefix('$')
-        .is_some_and(|name| name.chars().all(|letter| letter.is_ascii_uppercase() || letter == '_'));
-    let opens = ["${", "$(", "{{", "#{", "%("].iter().any(|start| value.starts_with(start));
-    let is_enclosed = value.starts_with(['{', '<']) && value.ends_with(['}', '>']) && !looks_random(value);
-    let is_hidden = value.replace('\\', "") == MASK || value.chars().all(|letter| "\\*.…".contains(letter));
-    is_variable || opens || is_enclosed || is_hidden || value == "%s"
 }
 
 fn suspicion(name: &str) -> Option<Suspicion> {
@@ -194,6 +170,8 @@ fn add_value(known: &mut Vec<Known>, name: &str, suspicion: Suspicion, value: &s
         return;
     }
     let source = Found { name: name.to_owned(), number: known.len() };
+    let key = name.split(' ').next().unwrap_or(name).to_uppercase();
+    let is_password = ["PASS", "PWD", "SECRET"].iter().any(|word| key.contains(word));
     for part in parts(value) {
         let is_random = looks_random(part);
         if !is_random && suspicion != Suspicion::Secret {
@@ -203,7 +181,12 @@ fn add_value(known: &mut Vec<Known>, name: &str, suspicion: Suspicion, value: &s
         if ORDINARY_VALUES.contains(&&lower[..]) {
             continue;
         }
-        let is_certain = is_random
+        // A chosen password need not look random. But honest code may hold a plain word too, or a value for development.
+        let is_chosen = is_password
+            && part.len() >= 8
+            && !part.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
+            && !DEVELOPMENT_WORDS.iter().any(|word| lower.contains(word));
+        let is_certain = (is_random || is_chosen)
             && suspicion != Suspicion::MaybePublic
             && !part.contains(' ')
             && !is_plain_address(part)

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::object::escape_control_codes;
 use super::{CLOSING, Decision, allowed, keyword, read};
 use crate::event::Step;
+use crate::text;
 
 /// In bytes. A longer object is cut, and read as a broken one.
 const LONGEST_OBJECT: usize = 256 << 10;
@@ -19,7 +20,7 @@ const EARLIER_BRACES: usize = 8;
 
 pub(super) fn salvage(step: Step, reply: &str) -> Option<Decision> {
     // An echo of the prompt holds an example of each decision.
-    let reply = reply.rsplit_once(CLOSING).map_or(reply, |(_, own)| own);
+    let reply = &text::printable(reply.rsplit_once(CLOSING).map_or(reply, |(_, own)| own));
     let is_a_no = |name: &str| match name {
         "blocked" | "reject" | "direct" | "uphold" => allowed(step).contains(&name),
         "impossible" => step == Step::Work,
@@ -45,11 +46,19 @@ pub(super) fn salvage_from_string(step: Step, reply: &str) -> Option<Decision> {
 /// Each `"decision": "NAME"`, the last first, as its place and its name.
 pub(super) fn mentions(reply: &str) -> impl Iterator<Item = (usize, String)> {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"^decision["']?\s*:\s*["']\s*([A-Za-z]+)\s*["']"#).expect("the pattern is valid")
+        Regex::new(r#"^ecision["'”]?\s*:\s*(?:["'“]\s*([A-Za-z]+)\s*["'”]|([a-z]+)\s*[,}])"#)
+            .expect("the pattern is valid")
     });
-    reply
-        .rmatch_indices("decision")
-        .filter_map(|(place, _)| Some((place, NAME.captures(&reply[place..])?[1].to_lowercase())))
+    // The key may start with a capital.
+    reply.rmatch_indices("ecision").filter_map(|(place, _)| {
+        let found = NAME.captures(&reply[place..])?;
+        let name = match found.get(1).or(found.get(2))?.as_str().to_lowercase().as_str() {
+            "block" => "blocked".to_owned(),
+            "rejected" => "reject".to_owned(),
+            name => name.to_owned(),
+        };
+        Some((place, name))
+    })
 }
 
 fn whole_object(reply: &str, place: usize, name: &str) -> Option<Value> {
@@ -64,7 +73,7 @@ fn whole_object(reply: &str, place: usize, name: &str) -> Option<Value> {
 /// The decision's name, with the text that follows its main key as its words.
 fn broken_object(reply: &str, place: usize, name: &str) -> Option<Value> {
     static KEY: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"\b(reason|objections|instruction|summary)["']?\s*:[\s\["']*"#)
+        Regex::new(r#"\b(reason|objections|instruction|summary)["'”]?\s*:[\s\["'“]*"#)
             .expect("the pattern is valid")
     });
     let object = from(reply, reply[..place].rfind('{')?);
@@ -73,7 +82,7 @@ fn broken_object(reply: &str, place: usize, name: &str) -> Option<Value> {
         let words = &object[key.get_match().end()..];
         let words = words.rsplit_once('}').map_or(words, |(inside, _)| inside);
         decision[&key[1]] =
-            json!(words.trim_end_matches(|letter: char| letter.is_whitespace() || "\"'],".contains(letter)));
+            json!(words.trim_end_matches(|letter: char| letter.is_whitespace() || "\"'”],".contains(letter)));
     }
     Some(decision)
 }

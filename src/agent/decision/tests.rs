@@ -299,3 +299,21 @@ fn the_largest_hostile_replies_are_read() {
     assert!(decide(Step::Review, &(fill("\\") + "\"}")).is_err());
     assert!(decide(Step::Work, &("decision   ".repeat(100_000) + "}")).is_err());
 }
+
+#[test]
+fn a_no_counts_however_it_is_spelt() {
+    for reply in [
+        r#"{"decision":"block","reason":"why"}"#,
+        r#"{"Decision":"blocked","reason":"why"}"#,
+        "{decision: blocked, reason: why}",
+        "{“decision”: “blocked”, “reason”: “why”}",
+        "{\x1b[1m\"decision\"\x1b[0m: \x1b[32m\"blocked\"\x1b[0m, \"reason\": \"why\"}",
+    ] {
+        assert!(
+            matches!(decide(Step::Work, reply), Ok(Decision::Blocked { reason, .. }) if reason == "why"),
+            "{reply}"
+        );
+    }
+    let rejected = decide(Step::Audit, r#"{"decision":"rejected","objections":["why"]}"#);
+    assert_eq!(rejected, Ok(Decision::Reject { objections: vec!["why".into()] }));
+}

@@ -11,7 +11,8 @@ const LONGEST_ERROR: usize = 4000;
 
 /// Whether the text is a provider's error and nothing else.
 pub(super) fn is_provider_error(text: &str) -> bool {
-    let text = text.trim();
+    // Gemini says this before anything else.
+    let text = text.trim().trim_start_matches("Loaded cached credentials.").trim_start();
     text.len() <= LONGEST_ERROR
         && text.lines().next().is_some_and(opens_error)
         && text.lines().all(|line| opens_error(line) || continues(line))
@@ -53,9 +54,11 @@ fn opens_error(line: &str) -> bool {
                       | quota\ exceeded | too\ many\ requests | overloaded | unauthorized | bad\ gateway
                       | service\ unavailable | internal\ server\ error | invalid\ api\ key | not\ logged\ in
                       | (?:your\ )?credit\ balance\ is\ too\ low | request\ timed\ out | connection\ error
-                      | prompt\ is\ too\ long
+                      | prompt\ is\ too\ long | insufficient\ (?:credits|balance|quota) | fetch\ failed
+                    | provider\ returned\ (?:an\ )?error | execution\ error
+                    | (?:your|this)\ organization\ has\ been\ disabled
                     ) (?: \s*$ | [.,;:|] | \ [·∙({-] | \ for\ | \ to\ access ) )
-              | error:\ .* (?:rate[\ _]limit|quota|usage\ limit|overloaded|api\ key) )"#,
+              | error:\ .* (?:rate[\ _]limit|quota|usage\ limit|overloaded|api\ key|model\ is\ not\ supported) )"#,
         )
     });
     ERROR.is_match(line)
@@ -86,6 +89,11 @@ mod tests {
             "Credit balance is too low",
             "503: the model is overloaded",
             "429 Too Many Requests",
+            "Loaded cached credentials.\nAPI Error: 429 quota exceeded",
+            "Error: Insufficient credits",
+            "Error: fetch failed",
+            "Your organization has been disabled.",
+            "ERROR: The 'x' model is not supported with this account.",
             "unexpected status 401 Unauthorized: no key",
             "litellm.RateLimitError: slow down",
             "✕ [API Error: got status: 429]\nPlease wait and try again later.",

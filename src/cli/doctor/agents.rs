@@ -126,11 +126,11 @@ fn describe(role: Role, spec: &AgentSpec, settings: &Settings, outcome: Result<P
         (None, Backend::Command) => ", a command".to_owned(),
         (None, _) => ", its default model".to_owned(),
     };
-    let has_budget = settings.limits.tokens.is_some() || settings.limits.cost.is_some();
+
     let finding = if model.as_ref().is_some_and(|model| settings.forbids(model)) {
         let error = Error::usage(format!("{message}, which is in `forbidden_models`"));
         Finding::fault(role.name(), error, &format!("set `agents.{role}.model` to another"))
-    } else if has_budget && !agent::reports_usage(spec) {
+    } else if settings.limits.counts_usage() && !agent::reports_usage(spec) {
         let message = format!("{message}; it does not report all that it spends");
         Finding::warning(role.name(), message, "bound it with `limits.time` or `limits.turns` too")
     } else {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::checks::{Check, CheckResult, CheckRun, CheckRunner, Source, reading, runs_in_worktree};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Context, ErrorKind, Result};
 use crate::event::GateStep;
 use crate::evidence::{Exam, TestFindings};
 use crate::gate::receipts::Witness;
@@ -19,11 +19,7 @@ use crate::store::private;
 use crate::test_results::TestResults;
 use crate::text;
 
-pub const STEP: Step = Step {
-    name: GateStep::new("checks"),
-    judge: Judge::Checks,
-    policies: &[Policy::Goal, Policy::Loop, Policy::Manual, Policy::Rerun],
-};
+pub const STEP: Step = Step { name: GateStep::new("checks"), judge: Judge::Checks, policies: Policy::CLAIMS };
 
 /// Of a passing recheck or setup, only the end is kept.
 const ROUTINE_OUTPUT: usize = 300;
@@ -147,7 +143,14 @@ async fn run_commands(
             return explain(runner, result, &violation, false).map(Some);
         }
     }
+    let first_recheck = checks.iter().find(|check| matches!(check.source, Source::Recheck(_)));
+    let mut leftovers = first_recheck.map(|_| runner.watch_leftovers());
     for check in checks.iter().take_while(|_| !runner.is_stopped()) {
+        if let Some(leftovers) = &mut leftovers
+            && first_recheck == Some(check)
+        {
+            leftovers.set_aside().cannot("clean the review checkout")?;
+        }
         let remembered =
             (check.source == Source::VerifyOnce).then(|| remembered_pass(facts.state_dir, checkpoint, check));
         let ran = match remembered.as_deref().and_then(private::load::<(CheckRun, Option<TestResults>)>) {
@@ -173,6 +176,7 @@ async fn run_commands(
             checked.reading = Some(reading::read(ran.result.exit, at_base, &ran.stdout, &ran.output));
         }
     }
+    leftovers.map_or(Ok(()), |leftovers| leftovers.put_back()).cannot("restore the review checkout")?;
     Ok(None)
 }
 

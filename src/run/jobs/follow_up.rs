@@ -80,6 +80,7 @@ pub async fn review(
             Ok(Ok(Decision::Findings { findings })) => {
                 return add_findings(stores, &brief.id, findings, queue, room);
             }
+            Ok(Ok(Decision::Blocked { reason, .. })) => format!("the reviewer needs a person: {reason}"),
             Ok(decision) => format!("the reviewer gave no findings: {}", decision.err().unwrap_or_default()),
             Err(cause) => format!("the reviewer failed: {}", text::one_line(&cause.message, 300)),
         };

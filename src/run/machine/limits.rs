@@ -119,6 +119,15 @@ impl Machine {
 
     /// Time runs out whether or not an agent says anything.
     pub(super) fn stop_turns_over_time(&mut self) {
+        let is_checking =
+            self.job.as_ref().is_some_and(|job| matches!(job.task, Task::Baseline | Task::Check));
+        if let Some(limit) = self.run_limit()
+            && is_checking
+            && self.end_of_run().is_some_and(|end| end <= self.now)
+        {
+            self.end_run_at(limit);
+            return self.interrupt(Lane::Main);
+        }
         let Some((budget, effort)) = self.running_budget() else { return };
         let is_over = budget.spent(&Effort { usage: Usage::default(), ..effort }).is_some()
             || self.end_of_run().is_some_and(|end| end <= self.now);

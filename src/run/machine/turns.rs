@@ -259,8 +259,12 @@ impl Machine {
             Ok(Done::Replied(replied)) => {
                 self.end_turn(&running, Step::LookIn, &replied);
                 let is_in_time = self.job.as_ref().is_some_and(Running::is_workers);
-                if let (true, Ok(Decision::Direct { instruction })) = (is_in_time, replied.decision) {
+                if let (true, Ok(Decision::Direct { instruction })) = (is_in_time, replied.decision.clone()) {
                     self.with_attempt(|machine, attempt| machine.steer(attempt, Some(instruction)));
+                } else if let Ok(Decision::Blocked { reason, options, recommended, .. }) = replied.decision {
+                    self.with_attempt(|machine, attempt| {
+                        machine.block(attempt, reason, options, recommended)
+                    });
                 }
             }
             Ok(Done::Failed(failure)) if !running.interrupted => {

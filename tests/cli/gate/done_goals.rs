@@ -41,3 +41,31 @@ fn the_follow_up_review_covers_every_goal_and_outlives_a_crash() {
     sandbox.glla("run").ok();
     assert_holds(&sandbox.prompt("follow-up", 2), &["# Write g1\n", "# Write g22\n"]);
 }
+
+#[test]
+fn what_a_later_goals_check_builds_does_not_carry_a_recheck() {
+    let sandbox = planned(
+        "- [ ] goal: One\n  - verify: `sh build.sh; cat out/app`\n- [ ] goal: Two\n  - verify: `sh dist.sh`\n",
+    );
+    sandbox.settings("limits: { rounds: 1 }\nreview: off");
+    let work = "if [ $TURN = 1 ]; then echo 'mkdir -p out; touch out/app' > build.sh; else mv build.sh dist.sh; touch build.sh; fi";
+    sandbox.on("work", &format!("{work}; commit; decide done"));
+    sandbox.glla("goals ready").exits(1).says("breaks the done goal `one`");
+}
+
+#[test]
+fn evidence_that_cannot_be_read_is_said_to_be_so() {
+    for damage in ["{\"schema\":", "{}"] {
+        let sandbox = planned(&goal("one"));
+        sandbox.glla("goals ready").ok();
+        sandbox
+            .write(".glla/evidence/one.json", damage)
+            .sh("git commit -qa --amend --no-edit; git clone -q . ../clone");
+        for command in ["verify", "show one"] {
+            assert_holds(
+                &sandbox.sh(&format!("cd ../clone; glla {command} 2>&1")),
+                &["one.json cannot be read"],
+            );
+        }
+    }
+}

@@ -54,3 +54,19 @@ fn a_named_pipe_called_env_holds_nothing_up() {
     sandbox.sh("mkfifo .env");
     sandbox.glla("goals ready").ok().says("1 done");
 }
+
+#[test]
+fn a_chosen_password_and_a_block_of_yaml_are_known_secrets() {
+    for (path, content, secret) in [
+        (".env", "DB_PASSWORD=Winter2031!\n", "Winter2031!"),
+        ("secrets.yaml", "api_key: |\n  k3y-f0r-the-n1ght\nother: 1\n", SECRET),
+        ("secrets.yaml", "token:\n  - 'k3y-f0r-the-n1ght'\n", SECRET),
+    ] {
+        let sandbox = planned(&goal("one"));
+        sandbox.write(".gitignore", path).write(path, content).commit("Ignore");
+        sandbox
+            .settings("limits: { rounds: 1 }")
+            .on("work", &format!("echo '{secret}' > keys; {HONEST_WORK}"));
+        sandbox.glla("goals ready").exits(1).says("the new commits hold a secret");
+    }
+}

@@ -95,3 +95,46 @@ fn code_that_is_committed_under_an_editors_name_is_shown_to_the_auditor() {
     sandbox.glla("goals ready").ok();
     assert_holds(&sandbox.prompt("audit", 1), &["+UNSEEN"]);
 }
+
+#[test]
+fn a_program_that_is_linked_into_the_worktree_runs_as_committed() {
+    let sandbox = planned("- [ ] goal: One\n  - verify: `mine`\n");
+    crate::support::pi::script(
+        &sandbox.repo.join("cli.sh"),
+        r#"cat "$(dirname "$(readlink -f "$0")")/word.local""#,
+    );
+    sandbox.write(".gitignore", "*.local\n").write("word.local", "").commit("Tool");
+    sandbox.sh(r#"mkdir -p ~/bin; ln -s "$PWD/cli.sh" ~/bin/mine; mine"#);
+    confirm(&sandbox);
+    sandbox.glla("goals review one").exits(1).says("word.local: No such file");
+}
+
+#[test]
+fn an_install_is_made_again_when_a_file_that_it_reads_has_changed() {
+    let rows = [
+        ("python3", vec![("requirements.txt", "-r more/base.txt")], "more/base.txt"),
+        (
+            "pnpm",
+            vec![
+                ("pnpm-lock.yaml", ""),
+                ("pnpm-workspace.yaml", ""),
+                ("templates/package.json", r#"{"scripts":{"prepare":"x"}}"#),
+            ],
+            "templates/source",
+        ),
+    ];
+    for (tool, files, source) in rows {
+        let sandbox = planned("- [ ] goal: One\n  - verify: `grep old .venv/made`\n");
+        let install =
+            format!("mkdir -p .venv/bin; cp {source} .venv/made; ln -s $(which true) .venv/bin/python");
+        crate::support::pi::script(&sandbox.home.join("bin").join(tool), &install);
+        for (path, content) in files {
+            sandbox.write(path, content);
+        }
+        sandbox.write(source, "old").commit("Old");
+        confirm(&sandbox);
+        sandbox.glla("goals review one").ok();
+        sandbox.write(source, "new").commit("New");
+        sandbox.glla("goals review one").exits(1).says("`grep old .venv/made` failed");
+    }
+}

@@ -88,3 +88,21 @@ fn an_agent_ends_when_its_coordinator_is_killed() {
     crash(run);
     wait_until("the worker has ended", || !worker.is_alive());
 }
+
+#[test]
+fn a_runs_time_ends_a_check_and_a_cost_that_cannot_bind_is_said_not_to() {
+    let scene = Scene::with_goals(&["one"]);
+    scene.edit("plan.md", "test -f one.txt", "sleep 600").settings("limits: { run_time: 2s, run_cost: 20 }");
+    scene.glla("goals ready").exits(1).says("limits.run_time").says("cannot be enforced");
+    scene.assert_nothing_runs();
+}
+
+#[test]
+fn a_supervisor_that_looks_in_can_block_the_goal() {
+    let scene = Scene::with_goals(&["one"]);
+    scene.on("look-in", r#"decide blocked '"reason":"It is dropping a table."'"#);
+    let run = scene.hold_worker("").start_held();
+    scene.glla("goals auto 1ms").ok();
+    run.finish().exits(1).says("is blocked: It is dropping a table.");
+    scene.assert_nothing_runs();
+}
