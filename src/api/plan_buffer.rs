@@ -35,7 +35,11 @@ impl PlanBuffer {
 
     /// What `goals check` would report once it is saved.
     pub fn problems(&self) -> Vec<Problem> {
-        let pitfalls = self.project().and_then(|project| pitfalls(&project.repo, &self.plan).ok());
+        let pitfalls = self.project().and_then(|project| {
+            let mut plan = self.plan.clone();
+            plan.terms = project.term_files().unwrap_or_default().complete(&plan.terms);
+            pitfalls(&project.repo, &plan).ok()
+        });
         [self.plan.problems.clone(), pitfalls.unwrap_or_default()].concat()
     }
 
