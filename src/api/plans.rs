@@ -74,7 +74,7 @@ pub fn propose_goals(project: &Project, survey: &Survey, queries: &[String]) -> 
 
 /// Whether the plan has goals and all have ended, and it can be closed here and now.
 pub fn is_finished(project: &Project) -> bool {
-    let is_free = Run::of(&project.repo).is_none() && !Lock::is_held(project);
+    let is_free = Run::of(&project.repo).is_none() && !super::live(project).is_some_and(|live| live.works);
     is_free && Survey::of(project).is_ok_and(|survey| require_finished(project, &survey).is_ok())
 }
 

@@ -129,7 +129,8 @@ fn the_agent_proposes_and_only_the_person_confirms() {
     agree("ProposeGoal", one);
     agree("ProposeList", json!({"items": ["Two\nDone when: it is there", "Three"]}));
     project.wait_for_sign_offs(&["one", "two", "three"]);
-    agree("ProposeLoop", json!({"text": "Polish", "settings": ["max=1"]}));
+    pi.enter(&call("ProposeLoop", json!({"text": "Polish", "settings": ["max=1"]})));
+    pi.answer("The agent proposes", "yes").answer("Close it first?", "no").tool_result().unwrap();
     wait_until("the loop ends", || project.states() == ["done"; 4]);
 }
 

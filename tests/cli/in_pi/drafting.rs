@@ -175,7 +175,11 @@ fn the_drafted_forms_interview_and_start_only_after_confirm() {
         ("/loop plan speed", "speed", a_loop("e")),
     ];
     for (done, (typed, request, markdown)) in forms.into_iter().enumerate() {
-        pi.chat(typed);
+        pi.enter(typed);
+        if done > 0 {
+            pi.answer("Close it first?", "no");
+        }
+        pi.settled();
         let first = project.model.requests().pop().unwrap();
         assert_eq!((first.role, first.last_user()), (Some(Role::Drafter), request));
         assert_eq!(first.system.contains("a thorough draft"), typed.contains("plan"));
