@@ -12,7 +12,7 @@ use crate::config::{AgentSpec, Backend};
 use crate::error::{Context, Error, Result};
 use crate::event::Role;
 use crate::folder::make_private;
-use crate::store::private;
+
 use crate::{file, text};
 
 const HEADER_LIMIT: u64 = 64 << 10;
@@ -42,7 +42,8 @@ impl Sessions {
 
     /// What is known of this agent's conversation. Of one that glla did not follow, such as a fork, that is its size.
     pub fn conversation(&self, spec: &AgentSpec) -> Conversation {
-        private::load(&self.notes(spec)).unwrap_or_else(|| {
+        let noted = fs::read(self.notes(spec)).ok().and_then(|notes| serde_json::from_slice(&notes).ok());
+        noted.unwrap_or_else(|| {
             let bytes = fs::metadata(self.file(spec)).map_or(0, |file| file.len());
             Conversation { bytes, ..Conversation::default() }
         })
@@ -50,7 +51,7 @@ impl Sessions {
 
     /// Best effort, like `note_reply`.
     pub fn note_conversation(&self, spec: &AgentSpec, conversation: &Conversation) {
-        let _ = private::save(&self.notes(spec), conversation);
+        let _ = save(&self.notes(spec), &json!(conversation).to_string());
     }
 
     /// Makes way for a new conversation. No agent may be running on the old one.

@@ -1,5 +1,6 @@
 //! Whether history still agrees with what the ledger recorded. A run asks at every step, so nothing here walks it.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use crate::error::Result;
@@ -11,21 +12,27 @@ use crate::store::{EVIDENCE_FOLDER, evidence_path};
 pub struct Tips<'a> {
     repo: &'a Repo,
     commits: Vec<CommitId>,
-    evidence_blobs: HashSet<String>,
+    /// Of each commit, listed only when the ones before it lack a file.
+    evidence_blobs: Vec<OnceCell<HashSet<String>>>,
 }
 
 impl<'a> Tips<'a> {
-    pub fn new(repo: &'a Repo, commits: Vec<CommitId>) -> Result<Self> {
-        let mut evidence_blobs = HashSet::new();
-        for commit in &commits {
-            evidence_blobs.extend(repo.files(commit, EVIDENCE_FOLDER)?.into_iter().map(|(_, blob)| blob));
-        }
-        Ok(Self { repo, commits, evidence_blobs })
+    pub fn new(repo: &'a Repo, commits: Vec<CommitId>) -> Self {
+        Self { repo, evidence_blobs: vec![OnceCell::new(); commits.len()], commits }
     }
 
     /// A sign-off stands while a tip holds its evidence file, which survives a rebase.
-    pub fn hold(&self, evidence_blob: &str) -> bool {
-        self.evidence_blobs.contains(evidence_blob)
+    pub fn hold(&self, evidence_blob: &str) -> Result<bool> {
+        for (commit, blobs) in self.commits.iter().zip(&self.evidence_blobs) {
+            if blobs.get().is_none() {
+                let files = self.repo.files(commit, EVIDENCE_FOLDER)?;
+                blobs.get_or_init(|| files.into_iter().map(|(_, blob)| blob).collect());
+            }
+            if blobs.get().is_some_and(|blobs| blobs.contains(evidence_blob)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// It also stands under a tip that descends from it, unless both its tick and its evidence were reverted.

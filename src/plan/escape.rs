@@ -64,7 +64,7 @@ fn without_block_start(text: &str) -> String {
 }
 
 /// Undoes backslash escapes outside code spans, and the quotes that `inert` adds.
-pub(super) fn unescape(text: &str) -> String {
+pub fn unescape(text: &str) -> String {
     let quoted = text.strip_prefix('“').and_then(|inner| inner.strip_suffix('”'));
     let mut rest = quoted.filter(|inner| opens_field(inner)).unwrap_or(text);
     let mut plain = String::with_capacity(rest.len());

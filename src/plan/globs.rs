@@ -120,6 +120,23 @@ mod tests {
     use super::*;
 
     #[test]
+    fn every_match_has_the_patterns_fixed_start() {
+        for (pattern, path) in [
+            ("./a/b/", "a/b/c"),
+            ("a/**/c", "a/c"),
+            ("**/c", "c"),
+            ("a/{b,c}", "a/c"),
+            ("a/[id]", "a/[id]"),
+            (".", "x"),
+        ] {
+            assert!(
+                Globs::new(&[pattern]).matches(path) && path.starts_with(Globs::fixed_start(pattern)),
+                "{pattern}"
+            );
+        }
+    }
+
+    #[test]
     fn a_pattern_that_cannot_be_compiled_is_an_error_and_takes_no_other_along() {
         let deep = format!("{}{}", "{a,bc".repeat(99), "}".repeat(99));
         assert!(Glob::new(&deep).is_ok() && try_compiling(&deep).is_err() && check(&deep).is_err());

@@ -40,7 +40,7 @@ pub use canonical::visible;
 pub use copy::copies;
 pub use cursor::{Cursor, Part};
 pub use edit::{Edit, Place, apply, apply_to, line_ending};
-pub use escape::{escape, escape_outside_plan};
+pub use escape::{escape, escape_outside_plan, unescape};
 pub use fixes::{Fix, fixes};
 pub use globs::{Globs, split as split_list};
 pub use goal::{COMMAND_LINE, Contract, Goal, Task, Verify};

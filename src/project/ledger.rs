@@ -199,12 +199,12 @@ impl Ledger {
         let (record, head) = (&self.record, repo.head()?);
         // A live goal's base counts too, so that a worker cannot lift a done goal's protections.
         let bases = record.live.values().map(|base| base.commit.clone());
-        let tips = Tips::new(repo, head.iter().cloned().chain(bases).collect())?;
+        let tips = Tips::new(repo, head.iter().cloned().chain(bases).collect());
         let is_ticked = |id: &GoalId| plan.goal(id).is_some_and(|goal| goal.mark == Mark::Done);
         let mut lapsed = BTreeSet::new();
         for (id, closed) in record.closed.iter().filter(|(_, closed)| closed.outcome == Outcome::Done) {
             let stands = match (&closed.evidence, &closed.commit) {
-                (Some(blob), _) if tips.hold(blob) => true,
+                (Some(blob), _) if tips.hold(blob)? => true,
                 (_, Some(commit)) => tips.follow(commit, id, is_ticked(id))?,
                 (_, None) => false,
             };

@@ -30,6 +30,12 @@ pub struct Change {
 }
 
 impl Change {
+    /// `None` for a deleted file or a submodule.
+    pub fn blob_id(&self) -> Option<&str> {
+        let (mode, id) = self.blob.as_ref()?.split_once(' ')?;
+        Entry::parse(mode, id)?.is_blob().then_some(id)
+    }
+
     pub fn is_link(&self) -> bool {
         self.blob.as_ref().is_some_and(|blob| blob.starts_with(&format!("{LINK:o} ")))
     }
@@ -90,8 +96,13 @@ impl Repo {
 
     /// Like `read`, but a larger file reads as `None`.
     pub fn read_at_most(&self, commit: &str, path: &str, bytes: usize) -> Result<Option<Vec<u8>>> {
-        match self.blob_id(commit, path)? {
-            Some(id) if self.objects().size(&id)? <= bytes => self.objects().blob(&id).map(Some),
+        self.blob_at_most(self.blob_id(commit, path)?.as_deref(), bytes)
+    }
+
+    /// The same by a blob's id, which spares reading the folders on its path.
+    pub fn blob_at_most(&self, id: Option<&str>, bytes: usize) -> Result<Option<Vec<u8>>> {
+        match id {
+            Some(id) if self.objects().size(id)? <= bytes => self.objects().blob(id).map(Some),
             Some(_) | None => Ok(None),
         }
     }
@@ -121,7 +132,8 @@ impl Repo {
             return paths.iter().map(|path| self.entry(commit, path)).collect();
         }
         let all: Entries = self.objects().entries(commit)?.into_iter().collect();
-        Ok(paths.iter().map(|path| all.get(path.as_bytes()).cloned()).collect())
+        let find = |path: &String| all.get(path.as_bytes()).or_else(|| all.get(&paths::unescaped(path)?));
+        Ok(paths.iter().map(|path| find(path).cloned()).collect())
     }
 
     /// Paths and blob ids under a folder, at any depth and sorted. The root is `""`.

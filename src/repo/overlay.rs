@@ -14,11 +14,12 @@ impl Repo {
         files: &[(&str, Option<&str>)],
     ) -> Result<CommitId> {
         let (objects, mut edits) = (self.objects(), Edits::new());
-        for (name, text) in files {
+        let names = Vec::from_iter(files.iter().map(|(name, _)| name.to_string()));
+        for ((name, text), others) in files.iter().zip(self.entries_at(other, &names)?) {
             let path = paths::unescaped(name).unwrap_or_else(|| name.as_bytes().to_vec());
             let entry = match text {
                 Some(text) => Some(Entry { mode: FILE, id: objects.write_blob(text.as_bytes())? }),
-                None => objects.entry(other, &path)?.filter(Entry::is_blob),
+                None => others.filter(Entry::is_blob),
             };
             edits.insert(path, entry);
         }

@@ -128,7 +128,7 @@ pub enum Done {
     Waited,
     Inspected(Inspected),
     Checked {
-        checked: Checked,
+        checked: Box<Checked>,
         fingerprint: Option<WorktreeFingerprint>,
         has_changed_a_file: bool,
         repeats: Repeats,

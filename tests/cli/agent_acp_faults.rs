@@ -247,6 +247,21 @@ fn instructions_are_sent_once_and_again_after_a_compaction() {
     });
 }
 
+#[test]
+fn a_session_past_its_size_gives_way_to_a_new_one_at_the_next_goal() {
+    sealed(async |bench| {
+        let spec = scripted(json!({}));
+        for (goal, retain) in [("one", Some(1)), ("one", Some(1)), ("two", Some(1)), ("three", Some(100_000))]
+        {
+            let mut turn = bench.turn(Step::Work, &spec, goal);
+            turn.retain = retain;
+            bench.run(turn).await.unwrap();
+        }
+        let opens: Vec<_> = prompts(bench).iter().map(|prompt| prompt.contains("THE-PLAN")).collect();
+        assert_eq!(opens, [true, false, true, false]);
+    });
+}
+
 fn ended(reason: &str) -> Value {
     json!({"result": {"stopReason": reason}})
 }

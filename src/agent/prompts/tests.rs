@@ -215,9 +215,10 @@ fn a_kept_conversation_is_sent_only_what_changed() {
 #[test]
 fn nothing_stands_twice_in_a_prompt() {
     let brief = Brief { contract: "goal: <title>\n- done when:\n  - <criteria>".into(), ..goal() };
+    let fields = regex::Regex::new("<[a-z_]+>").unwrap();
     for step in STEPS {
         let prompt = render(step, &brief, false);
-        for field in regex::Regex::new("<[a-z_]+>").unwrap().find_iter(&prompt).map(|field| field.as_str()) {
+        for field in fields.find_iter(&prompt).map(|field| field.as_str()) {
             let is_a_name = ["<base>", "<head>", "<plan_path>"].contains(&field);
             assert!(is_a_name || prompt.matches(field).count() == 1, "{field} twice in:\n{prompt}");
         }

@@ -161,8 +161,8 @@ fn added_secrets(claim: &Claim, head: &CommitId) -> Result<Vec<AddedSecret>> {
     if !secrets.knows_any() {
         return Ok(Vec::new());
     }
-    let in_file = |commit: &CommitId, path: &str| -> Result<Vec<Found>> {
-        Ok(secrets.find(&repo.read_at_most(commit, path, LARGEST_SEARCHED)?.unwrap_or_default()))
+    let in_blob = |blob: Option<&str>| -> Result<Vec<Found>> {
+        Ok(secrets.find(&repo.blob_at_most(blob, LARGEST_SEARCHED)?.unwrap_or_default()))
     };
     let mut added = Vec::new();
     for commit in
@@ -173,9 +173,9 @@ fn added_secrets(claim: &Claim, head: &CommitId) -> Result<Vec<AddedSecret>> {
         );
         let Some(parent) = commit.parents.first() else { continue };
         for change in repo.changes(parent, &commit.id)? {
-            let mut found = in_file(&commit.id, &change.path)?;
+            let mut found = in_blob(change.blob_id())?;
             if !found.is_empty() {
-                let before = in_file(parent, &change.path)?;
+                let before = in_blob(repo.blob_id(parent, &change.path)?.as_deref())?;
                 found.retain(|secret| !before.contains(secret));
             }
             added
@@ -185,8 +185,8 @@ fn added_secrets(claim: &Claim, head: &CommitId) -> Result<Vec<AddedSecret>> {
     // A value that the project has committed already, such as a default for development, is not the worker's leak.
     let mut public = BTreeSet::new();
     if !added.is_empty() {
-        for (path, _) in repo.files(&claim.base, "")? {
-            public.extend(in_file(&claim.base, &path)?);
+        for (_, blob) in repo.files(&claim.base, "")? {
+            public.extend(in_blob(Some(&blob))?);
         }
     }
     added.retain(|(.., found)| !public.contains(found));

@@ -50,24 +50,25 @@ impl<'a> Changes<'a> {
                 by_person.extend(repo.changes(&parent, commit)?.into_iter().map(|change| change.path));
             }
         }
-        let text = |commit: &CommitId, path: &str| -> Result<String> {
+        let text = |blob: Option<&str>| -> Result<String> {
             Ok(repo
-                .read_at_most(commit, path, LARGEST_MIXED)?
+                .blob_at_most(blob, LARGEST_MIXED)?
                 .and_then(|bytes| String::from_utf8(bytes).ok())
                 .unwrap_or_default())
         };
         let mut changes = Self { repo, base, head, files: Vec::new(), has_code: false };
-        for change in
-            repo.changes(base, head)?.into_iter().filter(|change| !change.path.starts_with(".glla/"))
-        {
-            let path = change.path;
+        // The same paths in the same order, each with its old content.
+        let undoings = repo.changes(head, base)?;
+        let both_ways = repo.changes(base, head)?.into_iter().zip(undoings);
+        for (change, undoing) in both_ways.filter(|(change, _)| !change.path.starts_with(".glla/")) {
+            let path = change.path.clone();
             let is_settings = is_runner_settings(&path);
             let is_whole = is_settings || is_test_file(&path);
             changes.has_code |= !is_whole;
             if !is_whole && !may_be_mixed(&path) {
                 continue;
             }
-            let (old_text, new_text) = (text(base, &path)?, text(head, &path)?);
+            let (old_text, new_text) = (text(undoing.blob_id())?, text(change.blob_id())?);
             let mut mixed = None;
             if !is_whole {
                 let Some(with_old_tests) = with_base_test_parts(&path, &old_text, &new_text) else {

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::event::Recap;
 use crate::evidence::Evidence;
 use crate::id::GoalId;
-use crate::plan::{Goal, Plan, Section};
+use crate::plan::{self, Goal, Plan, Section};
 use crate::project::{Project, Stores};
 use crate::store::{evidence_data_path, private};
 use crate::text;
@@ -22,7 +22,7 @@ pub fn of(plan: &Plan, id: &GoalId, guidance: &[String]) -> Background {
     }
     let lines = |section| {
         let lines = plan.section(section).unwrap_or_default().lines();
-        lines.filter(|line| !line.trim().is_empty()).map(str::to_owned).collect()
+        lines.filter(|line| !line.trim().is_empty()).map(plan::unescape).collect()
     };
     let later = plan.goals.iter().filter(|goal| goal.id != *id && !goal.mark.is_closed());
     Background {

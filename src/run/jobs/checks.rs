@@ -178,7 +178,7 @@ pub async fn check(context: &Context, attempt: &Attempt, stop: &CancellationToke
         context.checkout.borrow_mut().prepared = Some(checkpoint.head.clone());
     }
     let has_changed_a_file = !stores.worktree.changed_paths(&attempt.base, &checkpoint.head)?.is_empty();
-    Ok(Done::Checked { checked, fingerprint, has_changed_a_file, repeats, exam })
+    Ok(Done::Checked { checked: Box::new(checked), fingerprint, has_changed_a_file, repeats, exam })
 }
 
 /// Returns what has become of the exam: `None` if it is no longer there, and then the claim has not passed.

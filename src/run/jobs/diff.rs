@@ -1,9 +1,12 @@
 //! The change as reviewers are shown it: source first, and only the names of lock files and generated files.
 
+use std::path::Path;
+
 use crate::agent::Brief;
 use crate::error::Result;
 use crate::id::CommitId;
 use crate::project::Project;
+use crate::store::EVIDENCE_FOLDER;
 use crate::test_results::{is_runner_settings, is_test_file};
 use crate::text;
 
@@ -40,8 +43,10 @@ enum Kind {
 
 pub fn add_diff(project: &Project, brief: &mut Brief, base: &CommitId, head: &CommitId) -> Result<()> {
     let mut files = project.repo.file_changes(base, head)?;
-    // The plan holds the other agents' words, which a fresh reviewer must not see.
-    files.retain(|file| !project.is_plan_or_term(&file.path));
+    // The plan holds the other agents' words, which a fresh reviewer must not see. The evidence is glla's own.
+    files.retain(|file| {
+        !project.is_plan_or_term(&file.path) && !Path::new(&file.path).starts_with(EVIDENCE_FOLDER)
+    });
     files.sort_by_cached_key(|file| kind(&file.path));
     let (mut diff, mut generated, mut unshown) = (String::new(), Vec::new(), Vec::new());
     for (place, file) in files.iter().enumerate() {

@@ -133,7 +133,7 @@ impl Machine {
             Done::Checked { checked, fingerprint, has_changed_a_file, repeats, exam } => {
                 attempt.findings.exam_state = exam;
                 self.take_fingerprint(attempt, fingerprint);
-                self.take_checks(attempt, checked, has_changed_a_file, &repeats);
+                self.take_checks(attempt, *checked, has_changed_a_file, &repeats);
             }
             Done::NotSigned(reason) => self.take_lapse(attempt, reason),
             Done::Based(Based { base, fingerprint }) => {

@@ -192,3 +192,13 @@ fn no_secret_is_committed_wherever_it_turns_up() {
         }
     }
 }
+
+#[test]
+fn a_wipe_of_many_goals_leaves_each_its_evidence_and_a_clean_worktree() {
+    let sandbox = planned(&(1..=70).map(|number| goal(&format!("g{number}"))).collect::<String>());
+    confirm(&sandbox);
+    sandbox.glla("wipe --yes").ok();
+    sandbox.assert_clean();
+    assert_eq!(sandbox.states(), ["cancelled"; 70]);
+    assert_holds(&sandbox.evidence("g37"), &["# Write g37", "wiped"]);
+}

@@ -11,7 +11,7 @@ fn findings_become_drafts_when_the_work_ends() {
     sandbox.on("follow-up", FINDINGS).glla("goals ready").ok().says("2 findings");
     assert_eq!(sandbox.states(), ["done", "done", "draft", "draft"]);
     let prompt = sandbox.prompt("follow-up", 1);
-    assert!(prompt.contains("one.txt") && prompt.contains("two.txt"));
+    assert!(prompt.contains("one.txt") && prompt.contains("two.txt") && !prompt.contains("+++ b/.glla"));
     sandbox.assert_clean();
     sandbox.glla("goals ready").ok();
     assert_eq!((sandbox.sign_offs().len(), sandbox.turns("follow-up")), (4, 1));

@@ -250,7 +250,7 @@ impl World {
                     attempt.is_loop.then(|| if unlucky(6) { Err(String::new()) } else { Ok(self.gain) });
                 let checked = Checked { results: Vec::new(), tests: Default::default(), verdict, reading };
                 Done::Checked {
-                    checked,
+                    checked: Box::new(checked),
                     fingerprint: None,
                     has_changed_a_file: true,
                     repeats: Default::default(),
