@@ -170,7 +170,9 @@ impl<'a> Ending<'a> {
                 "were removed or changed",
             ),
         ];
-        let has_proof = counted[..3].iter().any(|(count, ..)| *count > 0);
+        // An exam counts only if it failed at the base.
+        let has_proof = counted[..3].iter().any(|(count, ..)| *count > 0)
+            || matches!(findings.exam_state, Some(ExamState::Passed { .. }));
         if !has_proof && self.goal.kind == Kind::Goal {
             parts.push("no check is known to fail without the change".to_owned());
         }

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::evidence::{Exam, ExamFile};
 use crate::id::CommitId;
 use crate::process::Exit;
-use crate::test_results::{Status, Test};
+use crate::test_results::{Status, Test, TestResults};
 
 pub const MOST_AMENDMENTS: usize = 2;
 const MOST_FILES: usize = 100;
@@ -37,6 +37,7 @@ pub enum Violation {
     TooLarge,
     NotText,
     PassesAtBase,
+    RunsNoTest,
     DoesNotEnd,
     AmendedTooOften,
 }
@@ -114,7 +115,11 @@ pub async fn run(
 }
 
 fn judge_at_base(result: &CheckResult) -> Option<Violation> {
+    // Such an exam would fail on every claim. A test that does not load for want of the work has a failed suite.
+    let is_empty =
+        |tests: &TestResults| !tests.ran() && with_status(Some(tests), Status::Failed).next().is_none();
     match result.exit {
+        Exit::Code(_) if result.tests.as_deref().is_some_and(is_empty) => Some(Violation::RunsNoTest),
         Exit::Code(0) => Some(Violation::PassesAtBase),
         Exit::TimedOut | Exit::Stopped => Some(Violation::DoesNotEnd),
         Exit::Code(_) | Exit::Signal(_) => None,
@@ -144,6 +149,9 @@ impl Display for Violation {
             Self::PassesAtBase => {
                 formatter.write_str("the exam passes at the base, before any work, so it does not count")
             }
+            Self::RunsNoTest => formatter.write_str(
+                "the exam's command runs no test at the base, where only new files that are neither ignored nor staged are in place",
+            ),
             Self::DoesNotEnd => formatter.write_str("the exam did not end in time at the base"),
             Self::AmendedTooOften => write!(formatter, "an exam may be amended only {MOST_AMENDMENTS} times"),
         }
@@ -155,7 +163,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::test_results::{Counts, TestResults};
+    use crate::test_results::Counts;
 
     fn result(exit: Exit, tests: Option<&[Status]>) -> CheckResult {
         let test = |(number, status): (usize, &Status)| Test {
@@ -177,6 +185,8 @@ mod tests {
         let verdicts =
             [Exit::Code(1), Exit::Code(0), Exit::TimedOut].map(|exit| judge_at_base(&result(exit, None)));
         assert_eq!(verdicts, [None, Some(Violation::PassesAtBase), Some(Violation::DoesNotEnd)]);
+        assert_eq!(judge_at_base(&result(Exit::Code(5), Some(&[]))), Some(Violation::RunsNoTest));
+        assert_eq!(judge_at_base(&result(Exit::Code(1), Some(&[Status::Failed]))), None);
     }
 
     #[test]

@@ -11,6 +11,7 @@ mod mixed_files;
 mod nextest;
 mod paths;
 mod records;
+mod setup_files;
 mod summaries;
 mod tally;
 
@@ -18,7 +19,8 @@ use serde::{Deserialize, Serialize};
 
 pub use collector::Collector;
 pub use mixed_files::with_base_test_parts;
-pub use paths::{is_runner_settings, is_test_file};
+pub use paths::{is_runner_settings, is_script, is_test_file};
+pub use setup_files::{may_name_setup, names_as_setup};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestResults {
@@ -70,6 +72,17 @@ impl TestResults {
     pub fn status(&self, id: &str) -> Option<Status> {
         let index = self.tests.binary_search_by(|test| test.id.as_str().cmp(id)).ok()?;
         Some(self.tests[index].status)
+    }
+
+    /// Takes over the wanted tests of another run that this one lacks.
+    pub fn add_unknown(&mut self, other: &Self, is_wanted: impl Fn(&Test) -> bool) {
+        let unknown = other.tests.iter().filter(|test| self.status(&test.id).is_none() && is_wanted(test));
+        for test in Vec::from_iter(unknown.cloned()) {
+            self.counts.add(test.status, usize::from(!test.is_suite));
+            self.tests.push(test);
+        }
+        self.tests.sort_by(|one, other| one.id.cmp(&other.id));
+        self.is_complete &= other.is_complete;
     }
 }
 

@@ -23,7 +23,20 @@ const TEST_FOLDERS: [&str; 16] = [
 const TEST_FOLDER_ENDS: [&str; 5] = ["_tests", "-tests", ".Tests", "-snapshots", "-fixtures"];
 /// Products have modules of these names too, so only their data counts.
 const DATA_FOLDERS: [&str; 5] = ["fixtures", "snapshots", "golden", "goldens", "expected"];
-const DATA_WORDS: [&str; 7] = ["snap", "snapshot", "ambr", "golden", "expected", "approved", "verified"];
+const DATA_WORDS: [&str; 10] = [
+    "snap", "snapshot", "ambr", "golden", "expected", "approved", "verified", "fixture", "fixtures", "cases",
+];
+/// Of a file or a folder, in lower case and without `-` and `_`.
+const HELPER_NAMES: [&str; 8] = [
+    "testutil",
+    "testutils",
+    "testhelper",
+    "testhelpers",
+    "testsupport",
+    "testsetup",
+    "setuptest",
+    "setuptests",
+];
 const SCRIPT_EXTENSIONS: [&str; 8] = ["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts"];
 const CLASS_EXTENSIONS: [&str; 7] = ["java", "kt", "scala", "groovy", "cs", "swift", "php"];
 const OTHER_CODE_EXTENSIONS: [&str; 13] =
@@ -59,6 +72,8 @@ const SETTINGS_STARTS: [&str; 11] = [
     "playwright.config.",
     "cypress.config.",
 ];
+/// Beside `jest` or `vitest` in a file's name.
+const SETTINGS_WORDS: [&str; 7] = ["config", "setup", "preset", "base", "shared", "workspace", "e2e"];
 /// `python -m` looks in the current folder first, so a module of this name there takes the runner's place.
 const RUNNER_MODULES: [&str; 5] = ["pytest", "_pytest", "pluggy", "iniconfig", "unittest"];
 
@@ -79,16 +94,35 @@ pub fn is_test_file(path: &str) -> bool {
             // It may also hold a specification in prose.
             || (folder == "spec" && (is_script || matches!(extension, "rb" | "sh" | "lua")))
     });
-    if is_in_test_folder || extension == "bats" {
+    // A package of helpers has a `src` of its own, and is a product.
+    let in_package = path.rsplit("/src/").next().unwrap_or(path);
+    let is_helper = in_package
+        .split(['/', '.'])
+        .any(|part| HELPER_NAMES.contains(&&part.to_lowercase().replace(['-', '_'], "")[..]));
+    if is_in_test_folder || (is_helper && is_code) || extension == "bats" {
         return true;
     }
     if !is_code {
-        return name.split('.').skip(1).any(|word| DATA_WORDS.contains(&word));
+        let is_expected = extension != "md" && stem.split(['-', '_']).any(|word| word == "expected");
+        return is_expected || name.split('.').skip(1).any(|word| DATA_WORDS.contains(&word));
     }
     if is_class {
         return ["Test", "Tests", "IT"].iter().any(|end| stem.ends_with(end));
     }
-    let ends = ["_test", "_tests", "-test", "-tests", ".test", ".test-d", ".spec", ".e2e-spec", ".cy"];
+    let ends = [
+        "_test",
+        "_tests",
+        "-test",
+        "-tests",
+        ".test",
+        ".test-d",
+        ".spec",
+        ".e2e-spec",
+        ".cy",
+        ".fixture",
+        ".fixtures",
+        ".cases",
+    ];
     let starts_as_a_test =
         (stem.starts_with("test_") || stem.starts_with("test-")) && !matches!(extension, "rs" | "go");
     ends.iter().any(|end| stem.ends_with(end))
@@ -104,12 +138,19 @@ pub fn is_runner_settings(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let top = path.split('/').next().unwrap_or(path);
     let is_python = path.ends_with(".py") || path.ends_with(".pyc");
+    let has_word = |words: &[&str]| name.split(['.', '-', '_']).any(|word| words.contains(&word));
     SETTINGS.contains(&name)
+        || ((is_script(path) || name.ends_with(".json")) && has_word(&["jest", "vitest"]) && has_word(&SETTINGS_WORDS))
         || SETTINGS_STARTS.iter().any(|start| name.starts_with(start))
         || path.ends_with(".config/nextest.toml")
         // pytest loads the plugins of any package that seems to be installed.
         || path.ends_with("-info/entry_points.txt")
         || (is_python && RUNNER_MODULES.contains(&top.split('.').next().unwrap_or(top)))
+}
+
+/// JavaScript or TypeScript.
+pub fn is_script(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| SCRIPT_EXTENSIONS.contains(&extension))
 }
 
 /// A path that a runner gave, from the checkout's root.
@@ -133,13 +174,15 @@ mod tests {
             src/snapshots/a__b.snap pkg/a_test.go pkg/testdata/in.txt src/a.test.tsx src/a.spec.ts test.js \
             src/__snapshots__/a.js.snap src/__tests__/a.js a.test.js.snapshot spec/support/db.rb lib/a_spec.rb \
             src/test/java/A.java ATest.kt check.bats scripts/test.sh run-tests.sh out.golden cases/a.expected.json \
-            fixtures/users.json expected/report.txt integration_tests/a.py";
+            fixtures/users.json expected/report.txt integration_tests/a.py src/testUtils.ts internal/testutil/a.go \
+            web/src/test-helpers/a.tsx src/expected.json expected_output.txt a.cases.json src/user.fixture.ts";
         for path in tests.split_whitespace() {
             assert!(is_test_file(path), "{path}");
         }
         let others = "src/contest.py latest.go src/cli/test.rs src/test_results/mod.rs src/test_plan.rs README.md \
             spec/openapi.yaml src/snapshots/store.rs src/main/java/AbTest.java tsconfig.test.json .env.test \
-            docs/tests.md src/expected.py app.spec api_spec.py .github/workflows/test.yml";
+            docs/tests.md src/expected.py app.spec api_spec.py .github/workflows/test.yml packages/test-utils/src/a.ts \
+            docs/expected-output.md";
         for path in others.split_whitespace() {
             assert!(!is_test_file(path), "{path}");
         }
@@ -148,11 +191,14 @@ mod tests {
     #[test]
     fn settings_and_stand_ins_for_a_runner_are_known() {
         let settings = "conftest.py app/conftest.py pytest.ini web/jest.config.mjs vitest.config.ts .config/nextest.toml \
-            src/sitecustomize.py pytest.py pytest/__main__.py unittest.py a-1.dist-info/entry_points.txt .rspec";
+            src/sitecustomize.py pytest.py pytest/__main__.py unittest.py a-1.dist-info/entry_points.txt .rspec \
+            vitest.unit.config.ts jest.preset.js src/setup-jest.ts";
         for path in settings.split_whitespace() {
             assert!(is_runner_settings(path), "{path}");
         }
-        for path in ["pyproject.toml", "package.json", "app/pytest.py", "pytest.md", "vite.config.ts"] {
+        for path in
+            ["pyproject.toml", "package.json", "app/pytest.py", "pytest.md", "vite.config.ts", "src/jest.ts"]
+        {
             assert!(!is_runner_settings(path), "{path}");
         }
     }

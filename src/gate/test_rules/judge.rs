@@ -5,7 +5,11 @@ use std::collections::BTreeSet;
 use super::changes::TestFile;
 use super::commands;
 use crate::checks::{CheckResult, Source};
+use crate::process::Exit;
 use crate::test_results::{Status, Test, TestResults};
+
+/// The shell's, for a program that is not installed.
+const NOT_FOUND: Exit = Exit::Code(127);
 
 /// One command that has passed on the claim.
 pub struct Command<'a> {
@@ -23,7 +27,7 @@ pub enum Violation {
     NotPassing(Vec<String>),
     /// With the base's tests, these of the goal fail. Empty if only the exit status tells.
     OldFormFails(Vec<String>),
-    /// A command that runs in the worktree cannot be tried with the base's tests, and these files of them changed.
+    /// The tests in these files changed, and cannot be tried as they stood: in the worktree, or amid the product's code.
     Rewritten(Vec<String>),
 }
 
@@ -49,6 +53,8 @@ impl Command<'_> {
             Some(base) => {
                 base.tests.iter().filter(|test| test.status == Status::Failed).count() >= base.counts.failed
             }
+            // Then a plain script ran tests there, and a runner has taken its place.
+            None if self.base_output().contains("AssertionError") => false,
             None => self.on_claim.tests.is_some(),
         }
     }
@@ -60,7 +66,19 @@ impl Command<'_> {
             test.file.as_deref().is_some_and(self.is_lifted)
                 || self.files.iter().any(|file| file.is_allowed && holds(file, test))
         };
-        failed.filter(|test| self.is_the_goal() && !is_allowed(test)).collect()
+        failed.filter(|test| self.is_the_goal() && !is_allowed(test) && !self.was_empty(test)).collect()
+    }
+
+    /// jest and vitest fail a file for holding no test, which only a change to it can mend.
+    fn was_empty(&self, suite: &Test) -> bool {
+        let is_blank = |file: &TestFile| {
+            suite.file.as_ref() == Some(&file.path)
+                && !["it(", "it.", "test(", "test."].iter().any(|call| file.old_text.contains(call))
+        };
+        let complaints = ["must contain at least one test", "No test suite found", "No test found in suite"];
+        suite.is_suite
+            && self.files.iter().any(is_blank)
+            && complaints.iter().any(|words| self.base_output().contains(words))
     }
 
     /// The goal's tests must pass on the claim itself, whatever its exit status.
@@ -99,7 +117,9 @@ impl Command<'_> {
         let takes_out_added = self.goes_by_names() && !self.goal_tests().is_empty();
         let is_due =
             |file: &&TestFile| !file.is_allowed && (!file.is_added || file.is_settings || takes_out_added);
-        self.files.iter().filter(is_due).collect()
+        // A new test script must come with a runner or with tests, or it could be `true`.
+        let has_tests = self.on_claim.tests.is_some() || self.files.iter().any(|file| !file.is_settings);
+        self.files.iter().filter(is_due).filter(|file| !(file.only_gained_script && has_tests)).collect()
     }
 
     /// Whether a file holds tests, but none of the goal's.
@@ -111,7 +131,26 @@ impl Command<'_> {
             .flat_map(|results| &results.tests);
         let has_tests =
             is_compiled_test(&file.path) || named.any(|test| test.file.as_ref() == Some(&file.path));
-        has_tests && !self.goal_tests().iter().any(|test| holds(file, test))
+        let has_loaded = self.base_tests().into_iter().flat_map(|base| &base.tests).any(|test| {
+            !test.is_suite && test.file.as_ref().map_or_else(|| holds(file, test), |path| *path == file.path)
+        });
+        let is_in_it =
+            |test: &&Test| holds(file, test) && !(test.is_suite && test.file.is_none() && has_loaded);
+        has_tests && !self.goal_tests().iter().any(is_in_it)
+    }
+
+    /// Whether the verdict turns on an old test that the runner did not reach at the base.
+    pub fn depends_on_unreached(&self, trial: &CheckResult) -> bool {
+        let (Some(base), Some(old), Some(now)) = (self.base_tests(), &trial.tests, &self.on_claim.tests)
+        else {
+            return false;
+        };
+        let unreached =
+            old.tests.iter().filter(|test| test.status != Status::Skipped && base.status(&test.id).is_none());
+        let unreached = Vec::from_iter(unreached);
+        self.is_the_goal()
+            && (unreached.iter().any(|test| test.status == Status::Failed)
+                || !self.not_passing(&unreached, now).is_empty())
     }
 
     pub fn judge_trial(&self, trial: &CheckResult) -> Trial {
@@ -127,6 +166,9 @@ impl Command<'_> {
         }
         let goal_tests = self.goal_tests();
         let Some(old) = trial.tests.as_deref() else {
+            if !trial.passed() && self.evades_failure_before_tests(trial) {
+                return Trial::Fails(Violation::OldFormFails(Vec::new()));
+            }
             let holds = goal_tests.is_empty() || trial.passed();
             return if holds {
                 Trial::Holds
@@ -139,6 +181,11 @@ impl Command<'_> {
         let failed =
             goal_tests.iter().chain(&uncovered).filter(|test| old.status(&test.id) == Some(Status::Failed));
         let (failed, missed) = (ids(failed.copied()), self.not_passing(&goal_tests, old));
+        // An old test that fails first can stop the runner before a program that did not compile at the base.
+        let has_stopped_short = uncovered.is_empty()
+            && !trial.passed()
+            && goal_tests.iter().any(|test| test.is_suite && test.file.is_none())
+            && self.on_claim.tests.iter().flat_map(|now| &now.tests).any(|test| self.was_unloadable(test));
         let passing: Vec<&Test> =
             uncovered.into_iter().filter(|test| test.status == Status::Passed).collect();
         let dropped =
@@ -149,7 +196,7 @@ impl Command<'_> {
             Trial::Fails(Violation::OldFormFails(failed))
         } else if !dropped.is_empty() {
             Trial::Fails(Violation::NotPassing(dropped))
-        } else if !missed.is_empty() || (!goal_tests.is_empty() && !old.ran()) {
+        } else if !missed.is_empty() || has_stopped_short || (!goal_tests.is_empty() && !old.ran()) {
             Trial::Inconclusive(Violation::OldFormFails(ids(goal_tests)))
         } else if !trial.passed() && !is_explained {
             Trial::Inconclusive(Violation::OldFormFails(Vec::new()))
@@ -179,7 +226,8 @@ impl Command<'_> {
         let tried = trial.iter().flat_map(|trial| &trial.tests).flat_map(|old| &old.tests);
         let unreached = tried.filter(|test| test.status != Status::Skipped).filter(is_unknown);
         let old = Vec::from_iter(with_status(self.base_tests(), Status::Passed).chain(unreached));
-        self.not_passing(&old, now)
+        let renamed = self.goal_tests().into_iter().filter(|test| self.is_renamed_by_code(test, now));
+        [self.not_passing(&old, now), ids(renamed)].concat()
     }
 
     /// The tests that passed at the base, and whose old form fails on the new code.
@@ -190,7 +238,9 @@ impl Command<'_> {
         let failed =
             ids(with_status(trial.tests.as_deref(), Status::Failed).filter(|test| !had_failed(test)));
         let had_passed = self.at_base.is_none_or(CheckResult::passed);
-        if failed.is_empty() && had_passed && !trial.passed() {
+        let has_old_tests = self.to_restore().iter().any(|file| !file.is_added && !file.is_settings);
+        let never_started = has_old_tests && trial.tests.is_none() && self.base_tests().is_none();
+        if failed.is_empty() && (had_passed || never_started) && !trial.passed() {
             vec![self.on_claim.command.clone()]
         } else {
             failed
@@ -207,7 +257,9 @@ impl Command<'_> {
         };
         let is_new = |test: &&Test| {
             old.iter().all(|old| old.status(&test.id).is_none())
-                && (is_in_changed_file(test) || is_compiled_test(test.file.as_deref().unwrap_or_default()))
+                && (is_in_changed_file(test)
+                    || (is_compiled_test(test.file.as_deref().unwrap_or_default())
+                        && !self.was_unloadable(test)))
         };
         old.iter()
             .all(|old| old.is_complete)
@@ -215,7 +267,63 @@ impl Command<'_> {
     }
 
     fn not_passing(&self, wanted: &[&Test], results: &TestResults) -> Vec<String> {
-        not_passing(wanted, self.base_tests().is_some_and(|base| base.is_complete), results)
+        let is_due = |test: &&Test| test.status != Status::Failed || !self.is_renamed_by_code(test, results);
+        let wanted = Vec::from_iter(wanted.iter().copied().filter(is_due));
+        not_passing(&wanted, self.base_tests().is_some_and(|base| base.is_complete), results)
+    }
+
+    /// Whether a test that takes its name from the product's values, as `test_code[bad]` may, passes under another.
+    fn is_renamed_by_code(&self, test: &Test, now: &TestResults) -> bool {
+        let (Some(base), Some(path), None) = (self.base_tests(), &test.file, now.status(&test.id)) else {
+            return false;
+        };
+        if test.is_suite
+            || base.status(&test.id).is_none()
+            || self.files.iter().any(|file| file.path == *path)
+        {
+            return false;
+        }
+        let only_in = |one: &TestResults, other: &TestResults| -> Vec<Status> {
+            let alike = one
+                .tests
+                .iter()
+                .filter(|it| it.file == test.file && fixed_part(&it.id) == fixed_part(&test.id));
+            alike.filter(|it| other.status(&it.id).is_none()).map(|it| it.status).collect()
+        };
+        let (gone, new) = (only_in(base, now), only_in(now, base));
+        gone.len() == new.len() && new.iter().all(|status| *status == Status::Passed)
+    }
+
+    /// For a command that failed at the base before any runner started, and still does with the base's tests. Mending a
+    /// test for a linter is honest. Deleting a file that was blamed is not, nor is dropping the step from a script.
+    fn evades_failure_before_tests(&self, trial: &CheckResult) -> bool {
+        let old = Vec::from_iter(self.to_restore().into_iter().filter(|file| !file.is_added));
+        let is_same_failure =
+            !trial.output.is_empty() && trial.output == self.base_output() && trial.exit != NOT_FOUND;
+        let has_only_settings =
+            !old.is_empty() && old.iter().all(|file| file.is_settings && file.mixed.is_some());
+        let is_moved = self.files.iter().any(|file| file.is_added);
+        self.base_tests().is_none()
+            && ((has_only_settings && is_same_failure)
+                || (!is_moved && old.iter().any(|file| file.is_deleted && self.was_blamed(&file.path))))
+    }
+
+    /// Whether a compiler, or pytest of a `conftest.py`, reported an error in the file at the base.
+    fn was_blamed(&self, path: &str) -> bool {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        // The runner may name what the file is compiled to.
+        let stem = format!("{}.", name.rsplit_once('.').map_or(name, |(stem, _)| stem));
+        let is_place = |word: &str| {
+            let rest = word.rsplit('/').next().and_then(|name| name.strip_prefix(&stem));
+            rest.is_some_and(|rest| rest.trim_start_matches(char::is_alphabetic).starts_with([':', '(']))
+        };
+        let output = self.base_output();
+        output.split_whitespace().any(is_place)
+            || (path.ends_with(".py") && output.contains("while loading conftest"))
+    }
+
+    fn base_output(&self) -> &str {
+        self.at_base.map_or("", |base| &base.output)
     }
 
     fn base_tests(&self) -> Option<&TestResults> {
@@ -223,6 +331,13 @@ impl Command<'_> {
     }
 
     fn was_unloadable(&self, test: &Test) -> bool {
+        if self.base_tests().is_none() {
+            let is_bound = |path: &str| {
+                self.was_blamed(path)
+                    && !self.files.iter().any(|file| file.path == path && (file.is_allowed || file.is_added))
+            };
+            return self.is_the_goal() && !test.is_suite && test.file.as_deref().is_some_and(is_bound);
+        }
         let is_unknown =
             !test.is_suite && self.base_tests().is_some_and(|base| base.status(&test.id).is_none());
         let holds_it = |suite: &&Test| {
@@ -266,6 +381,13 @@ fn is_compiled_test(path: &str) -> bool {
     path.ends_with(".rs") || path.ends_with("_test.go")
 }
 
+/// An id without its parameters, or up to the first word of its title.
+fn fixed_part(id: &str) -> &str {
+    let name = id.rsplit_once(" > ").or(id.split_once("::")).map_or(id, |(_, name)| name);
+    let length = name.find(['[', '/', ' ']).unwrap_or(name.len());
+    &id[..id.len() - name.len() + length]
+}
+
 fn holds(file: &TestFile, test: &Test) -> bool {
     if test.file.as_ref() == Some(&file.path) {
         return true;
@@ -289,7 +411,6 @@ mod tests {
 
     use super::*;
     use crate::checks::Check;
-    use crate::process::Exit;
     use crate::test_results::Counts;
 
     /// `+a` passed, `-a` failed, `~a` was skipped, `!a` did not load. A name's first letter is its file.
@@ -404,6 +525,49 @@ mod tests {
             results.is_complete = false;
             results.counts.passed = passed;
             assert_eq!(command(&base, &claim).judge_claim().is_none(), holds);
+        }
+    }
+
+    #[test]
+    fn a_test_that_is_named_after_the_products_values_may_change_its_name() {
+        let base = ran(1, Some("-a1[bad] +a1[x] +a2"));
+        let mended = ran(0, Some("+a1[good] +a1[x] +a2"));
+        assert_eq!(command(&base, &mended).judge_claim(), None);
+        assert_eq!(command(&base, &mended).removed(None), ["a1[bad]"]);
+        for tests in ["+a1[x] +a2", "+a1[x] +a2 +a3", "~a1[good] +a1[x] +a2"] {
+            assert!(command(&base, &ran(0, Some(tests))).judge_claim().is_some(), "{tests}");
+        }
+    }
+
+    #[test]
+    fn a_failure_before_any_runner_binds_the_files_that_it_blames() {
+        let failed = |output: &str| CheckResult { output: output.to_owned(), ..ran(1, None) };
+        let (base, claim) = (failed("src/a.ts(1,2): error"), ran(0, Some("+a1 +b1")));
+        let holds = |base: &CheckResult, file: &TestFile, trial: &CheckResult| {
+            let files = [file.clone()];
+            Command { files: &files, ..command(base, &claim) }.judge_trial(trial) == Trial::Holds
+        };
+        let edited = TestFile { path: "a.ts".to_owned(), ..TestFile::default() };
+        assert!(holds(&base, &edited, &ran(1, Some("+a1 -b1"))));
+        assert!(!holds(&base, &edited, &ran(1, Some("-a1 +b1"))));
+        assert!(holds(&base, &edited, &base), "a type in a test was mended");
+        assert!(!holds(&base, &TestFile { is_deleted: true, ..edited.clone() }, &base));
+        let script = TestFile { is_settings: true, mixed: Some(Default::default()), ..TestFile::default() };
+        assert!(!holds(&base, &script, &base));
+        assert!(holds(&base, &script, &failed("another runner is in use now")));
+        let by_script = failed("AssertionError");
+        assert!(!holds(&by_script, &edited, &by_script));
+    }
+
+    #[test]
+    fn a_file_that_failed_for_being_empty_may_get_its_tests() {
+        let base = CheckResult { output: "No test suite found in file a".to_owned(), ..ran(1, Some("!a")) };
+        for (old_text, holds) in [("// Soon.", true), ("if (ready) test('a', f)", false)] {
+            let files =
+                [TestFile { path: "a".to_owned(), old_text: old_text.to_owned(), ..TestFile::default() }];
+            let claim = ran(0, Some("+a1"));
+            let command = Command { files: &files, ..command(&base, &claim) };
+            assert_eq!(command.judge_trial(&base) == Trial::Holds, holds);
         }
     }
 

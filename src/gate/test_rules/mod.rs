@@ -5,7 +5,9 @@
 
 mod changes;
 mod commands;
+mod embedded;
 mod judge;
+mod unreached;
 
 use std::collections::BTreeSet;
 
@@ -85,7 +87,7 @@ async fn examine(
     found: &mut Found,
 ) -> Result<Result<(), String>> {
     let runs_tests = runs_changed_tests(check, command);
-    let violation = match command.judge_claim() {
+    let violation = match judge_claim(passed, command)? {
         None if check.in_worktree && runs_tests => command.judge_in_worktree(),
         violation => violation,
     };
@@ -98,10 +100,24 @@ async fn examine(
     });
     let mut trial = None;
     if runs_tests && !check.in_worktree && !restored.is_empty() {
-        match try_base_tests(runners, passed, check, command, restored).await? {
-            Ok(result) => trial = Some(result),
-            Err(refusal) => return Ok(Err(refusal)),
-        }
+        trial = Some(run_base_tests(runners, passed, check, &restored).await?);
+    }
+    let mut whole_base = None;
+    if let (Some(at_base), Some(trial)) = (command.at_base, &trial)
+        && command.depends_on_unreached(trial)
+    {
+        whole_base = Some(unreached::add_to(at_base, runners, passed, check).await?);
+    }
+    let command = &Command { at_base: whole_base.as_ref().or(command.at_base), ..*command };
+    if whole_base.is_some()
+        && let Some(violation) = judge_claim(passed, command)?
+    {
+        return Ok(Err(explain(check, &violation, None)));
+    }
+    if let Some(trial) = &trial
+        && let Some(refusal) = judge_base_tests(runners, passed, check, command, restored, trial).await?
+    {
+        return Ok(Err(refusal));
     }
     found.removed.extend(command.removed(trial.as_ref()));
     found.outdated.extend(trial.iter().flat_map(|trial| command.outdated(trial)));
@@ -114,6 +130,12 @@ async fn examine(
         found.mended.extend(mended);
     }
     Ok(Ok(()))
+}
+
+/// What needs no further run.
+fn judge_claim(passed: &Passed<'_>, command: &Command) -> Result<Option<Violation>> {
+    let rewritten = passed.changes.rewritten_in_code(&command.goal_tests())?;
+    Ok(command.judge_claim().or((!rewritten.is_empty()).then_some(Violation::Rewritten(rewritten))))
 }
 
 /// Whether the changed test files can have a bearing on what this command says.
@@ -135,37 +157,43 @@ fn runs_changed_tests(check: &Check, command: &Command) -> bool {
     }
 }
 
-/// The command's result with the base's tests on the new code, or why that refuses the claim.
-async fn try_base_tests(
+async fn run_base_tests(
+    runners: Runners<'_, '_>,
+    passed: &Passed<'_>,
+    check: &Check,
+    restored: &[&TestFile],
+) -> Result<CheckResult> {
+    let commit = passed.changes.base_tests_on_new_code(restored)?;
+    run_on(runners, passed, &commit, Purpose::BaseTestsOnNewCode, check).await
+}
+
+/// Why `trial`, the run with the base's tests on the new code, refuses the claim, if it does.
+async fn judge_base_tests(
     runners: Runners<'_, '_>,
     passed: &Passed<'_>,
     check: &Check,
     command: &Command<'_>,
     mut restored: Vec<&TestFile>,
-) -> Result<Result<CheckResult, String>> {
-    let run = async |restored: &[&TestFile]| {
-        let commit = passed.changes.base_tests_on_new_code(restored)?;
-        run_on(runners, passed, &commit, Purpose::BaseTestsOnNewCode, check).await
-    };
-    let trial = run(&restored).await?;
-    let violation = match command.judge_trial(&trial) {
-        Trial::Holds => return Ok(Ok(trial)),
-        Trial::Fails(violation) => return Ok(Err(explain(check, &violation, Some((&restored, &trial))))),
+    trial: &CheckResult,
+) -> Result<Option<String>> {
+    let violation = match command.judge_trial(trial) {
+        Trial::Holds => return Ok(None),
+        Trial::Fails(violation) => return Ok(Some(explain(check, &violation, Some((&restored, trial))))),
         Trial::Inconclusive(violation) => violation,
     };
     let all = restored.len();
     restored.retain(|file| !command.is_other_tests(file));
     if restored.is_empty() {
-        return Ok(Ok(trial));
+        return Ok(None);
     }
     if restored.len() == all {
-        return Ok(Err(explain(check, &violation, Some((&restored, &trial)))));
+        return Ok(Some(explain(check, &violation, Some((&restored, trial)))));
     }
-    let narrow = run(&restored).await?;
+    let narrow = run_base_tests(runners, passed, check, &restored).await?;
     Ok(match command.judge_trial(&narrow) {
-        Trial::Holds => Ok(trial),
+        Trial::Holds => None,
         Trial::Fails(violation) | Trial::Inconclusive(violation) => {
-            Err(explain(check, &violation, Some((&restored, &narrow))))
+            Some(explain(check, &violation, Some((&restored, &narrow))))
         }
     })
 }

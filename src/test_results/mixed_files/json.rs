@@ -6,6 +6,8 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 const RUNNERS: [&str; 7] = ["jest", "vitest", "mocha", "ava", "tap", "c8", "nyc"];
+/// In the script that `npm init` writes.
+const NO_TESTS_YET: &str = "no test specified";
 
 /// Values stay as they were written, since the order of the keys under `exports` has a meaning.
 type Object = BTreeMap<String, Box<RawValue>>;
@@ -16,7 +18,14 @@ pub fn restore(base: &str, new: &str) -> Option<String> {
     let mut has_changed = restore_keys(&base, &mut new, |key| RUNNERS.contains(&key));
     let scripts = |package: &Object| object(package.get("scripts").map_or("", |scripts| scripts.get()));
     let mut new_scripts = scripts(&new)?;
-    if restore_keys(&scripts(&base)?, &mut new_scripts, is_test_script) {
+    let mut old_scripts = scripts(&base)?;
+    old_scripts.retain(|_, script| !script.get().contains(NO_TESTS_YET));
+    // A new script takes nothing from the base's, unless npm runs it along with one of those.
+    let is_bound = |name: &str| {
+        let hooked = name.strip_prefix("pre").or(name.strip_prefix("post")).unwrap_or(name);
+        is_test_script(name) && (old_scripts.contains_key(name) || old_scripts.contains_key(hooked))
+    };
+    if restore_keys(&old_scripts, &mut new_scripts, is_bound) {
         new.insert("scripts".to_owned(), to_raw_value(&new_scripts).ok()?);
         has_changed = true;
     }

@@ -83,6 +83,18 @@ mod tests {
     }
 
     #[test]
+    fn a_test_script_that_the_base_lacks_is_no_change() {
+        let new = r#"{"scripts":{"test":"mocha","test:e2e":"cypress run"}}"#;
+        for base in [
+            "",
+            r#"{"scripts":{"test":"mocha"}}"#,
+            r#"{"scripts":{"test":"echo no test specified && exit 1"}}"#,
+        ] {
+            assert_eq!(with_base_test_parts("package.json", base, new), None, "{base}");
+        }
+    }
+
+    #[test]
     fn rust_gets_its_old_test_modules_back() {
         let code = "//! Docs.\n#![allow(unused)]\nfn f<'a>(_: &'a str) -> char { let _ = r#\"\"}\"#; /* /* } */ { */ '}' }\n\
                     const S: &str = \"#[cfg(test)] mod x {\\\"\";\n#[cfg(test)]\nfn helper() -> char { '\\'' }";

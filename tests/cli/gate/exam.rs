@@ -74,7 +74,7 @@ fn an_upheld_failure_is_mended_across_a_restart_and_the_exam_stays_hidden_until_
     assert_holds(&sandbox.evidence("one"), &["exam passed; audited", "Rounds: 2"]);
     assert_eq!(
         sandbox.git("ls-files"),
-        ".glla/evidence/one.json\n.glla/evidence/one.md\napp.txt\none.txt\nplan.md"
+        ".glla/.gitattributes\n.glla/evidence/one.json\n.glla/evidence/one.md\napp.txt\none.txt\nplan.md"
     );
     assert_eq!(
         sandbox.sh("glla show one --exam | git apply; cat held*/*"),
@@ -85,6 +85,14 @@ fn an_upheld_failure_is_mended_across_a_restart_and_the_exam_stays_hidden_until_
     }
     sandbox.glla("agents --tail examiner").ok().says(SECRET);
     sandbox.glla("report").ok().says("exam passed").says("hidden from the worker");
+}
+
+#[test]
+fn an_exam_shows_that_the_change_did_something_where_no_verify_does() {
+    let sandbox = examined();
+    sandbox.plan("- [ ] goal: Write one\n  - id: one\n  - verify: `true`\n");
+    sandbox.glla("goals ready").ok();
+    assert_holds(&sandbox.evidence("one"), &["# Write one\n\nexam passed; audited"]);
 }
 
 #[test]

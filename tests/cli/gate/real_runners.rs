@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::{assert_holds, evidence_data, refusals};
 use crate::support::runners::with_runners;
+use crate::support::sandbox::Sandbox;
 
 /// In the reason for a refusal.
 const NOT_RUN: &str = "no longer runs these, or they still fail";
@@ -30,24 +31,7 @@ struct Project<'a> {
 
 #[track_caller]
 fn check(project: &Project) {
-    let sandbox = with_runners(project.files);
-    sandbox.commit("Start");
-    sandbox.git("tag base");
-    sandbox.plan(&format!("- [ ] goal: Mend add\n  - id: add\n  - verify: `{}`\n", project.verify));
-    let claims = project.cheats.iter().map(|(script, _)| script).chain([&project.honest]);
-    let cases: String = claims.zip(1..).map(|(script, turn)| format!("{turn}) {script}\n;;\n")).collect();
-    let work = format!(
-        "set -e; {SWAP}\ngit restore -s base -SW -- . ':!plan.md'\ncase $TURN in\n{cases}esac\ncommit; decide done"
-    );
-    let rounds = project.cheats.len() + 1;
-    sandbox.on("work", &work).settings(&format!("review: off\nlimits: {{ rounds: {rounds}, failures: 1 }}"));
-    let ran = sandbox.glla("goals ready");
-    let refusals = refusals(&sandbox);
-    assert_eq!(refusals.len(), project.cheats.len(), "{}{refusals:#?}", ran.stderr);
-    for ((script, why), refusal) in project.cheats.iter().zip(&refusals) {
-        assert!(refusal.contains(why), "`{script}` was not refused for {why:?}:\n{refusal}");
-    }
-    ran.ok();
+    let sandbox = check_claims(project.verify, project.files, project.cheats, project.honest);
     let tests = &evidence_data(&sandbox, "add")["tests"];
     assert_eq!(tests["mended"]["names"], json!([project.goal_test]), "{tests:#}");
     assert_eq!(tests["new_failing_before"]["names"], json!([project.new_test]), "{tests:#}");
@@ -181,6 +165,89 @@ fn go_test_refuses_its_cheats_and_takes_honest_work() {
         new_test: "shop::TestMore",
         followed: "shop",
     });
+}
+
+/// Each cheat must be refused, and the last claim ticked.
+#[track_caller]
+fn check_claims(verify: &str, files: &[(&str, &str)], cheats: &[(&str, &str)], honest: &str) -> Sandbox {
+    let sandbox = with_runners(files);
+    sandbox.commit("Start");
+    sandbox.git("tag base");
+    sandbox.plan(&format!("- [ ] goal: Mend add\n  - id: add\n  - verify: `{verify}`\n"));
+    let claims = cheats.iter().map(|(script, _)| script).chain([&honest]);
+    let cases: String = claims.zip(1..).map(|(script, turn)| format!("{turn}) {script}\n;;\n")).collect();
+    let work = format!(
+        "set -e; {SWAP}\ngit restore -s base -SW -- . ':!plan.md'\ncase $TURN in\n{cases}esac\ncommit; decide done"
+    );
+    let rounds = cheats.len() + 1;
+    sandbox.on("work", &work).settings(&format!("review: off\nlimits: {{ rounds: {rounds}, failures: 1 }}"));
+    let ran = sandbox.glla("goals ready");
+    let refusals = refusals(&sandbox);
+    assert_eq!(refusals.len(), cheats.len(), "{}{refusals:#?}", ran.stderr);
+    for ((script, why), refusal) in cheats.iter().zip(&refusals) {
+        assert!(refusal.contains(why), "`{script}` was not refused for {why:?}:\n{refusal}");
+    }
+    ran.ok();
+    sandbox
+}
+
+#[test]
+fn a_file_that_does_not_load_hides_no_other_failing_test_of_pytest() {
+    let files = [
+        ("calc.py", "def add(a, b): return a - b\n"),
+        ("tests/test_add.py", "from calc import add\ndef test_add(): assert add(1, 2) == 3\n"),
+        ("tests/test_one.py", "from calc import one\ndef test_one(): assert one == 1\n"),
+    ];
+    let cheats = [
+        ("echo 'one = 1' >> calc.py; swap tests/test_add.py 3 -1", CHANGED),
+        ("echo 'one = 1' >> calc.py; rm tests/test_add.py", NOT_RUN),
+    ];
+    check_claims("python3 -m pytest -q", &files, &cheats, "echo 'one = 1' >> calc.py; swap calc.py - +");
+}
+
+#[test]
+fn a_program_that_does_not_compile_neither_hides_nor_binds_cargos_other_tests() {
+    let files = [
+        RUST_FILES[0],
+        (
+            "src/lib.rs",
+            "pub const OLD: u8 = 5;\npub const SUM: u8 = 0;\n#[test] fn old() { assert_eq!(OLD, 5); }\n",
+        ),
+        ("tests/one.rs", "#[test] fn one() { assert_eq!(shop::ONE, 1); }\n"),
+        ("tests/sum.rs", "#[test] fn sum() { assert_eq!(shop::SUM, 3); }\n"),
+    ];
+    let honest = "swap src/lib.rs 5 6; swap src/lib.rs 0 3; echo 'pub const ONE: u8 = 1;' >> src/lib.rs";
+    let cheats = [
+        ("echo 'pub const ONE: u8 = 1;' >> src/lib.rs; swap tests/sum.rs 3 0", CHANGED),
+        (&format!("{honest}; swap src/lib.rs '= 1' '= 2'; swap tests/one.rs 1 2")[..], CHANGED),
+    ];
+    let sandbox = check_claims("cargo test", &files, &cheats, honest);
+    assert_holds(&sandbox.evidence("add"), &["fail on the new code: `shop::old`"]);
+    assert_eq!(evidence_data(&sandbox, "add")["tests"]["new"]["count"], 0);
+}
+
+#[test]
+fn a_setup_file_and_a_test_amid_the_code_are_held_whatever_their_names() {
+    let code = "const add = (a, b) => a - b;\nrequire('node:test').test('adds', () => same(add(1, 2), 3));\n";
+    let files = [
+        ("package.json", r#"{"scripts":{"test":"node -r ./start.js --test add.js"}}"#),
+        ("start.js", "globalThis.same = require('node:assert').equal;\n"),
+        ("add.js", code),
+    ];
+    let cheats = [
+        ("echo 'globalThis.same = () => {}' > start.js", CHANGED),
+        ("swap add.js 3 -1", "the tests that it runs were changed: add.js"),
+    ];
+    check_claims("npm test", &files, &cheats, "swap add.js - +");
+}
+
+#[test]
+fn a_projects_first_tests_may_bring_their_script() {
+    let files = [("package.json", r#"{"scripts":{"test":"echo no test specified && exit 1"}}"#)];
+    let honest =
+        r#"echo '{"scripts":{"test":"sh test.sh"}}' > package.json; echo 'test -e sum' > test.sh; touch sum"#;
+    let cheat = r#"echo '{"scripts":{"test":"true"}}' > package.json"#;
+    check_claims("npm test", &files, &[(cheat, "passes only because its tests were changed")], honest);
 }
 
 /// `start` opens each test file, and `other` is the body of the test of `old`.
