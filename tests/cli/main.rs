@@ -26,6 +26,7 @@ mod screens;
 mod starting;
 mod status;
 mod support;
+mod tutorial;
 mod unattended;
 mod verify;
 mod watch_lines;
