@@ -295,7 +295,9 @@ impl<'de> Visitor<'de> for Verbatim<'_> {
                 Node::Map(merged) if key == "<<" => {
                     map.extend(merged.into_iter().filter(|(key, _)| !own.contains(key)))
                 }
-                value => map.push((key.clone(), value)),
+                value @ (Node::Null | Node::Text(_) | Node::List(_) | Node::Map(_)) => {
+                    map.push((key.clone(), value))
+                }
             }
         }
         Ok(Node::Map(map))

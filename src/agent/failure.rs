@@ -112,7 +112,9 @@ impl Failure {
                 None => Self::after_output(&what, output),
             },
             // A program that was killed had no last word.
-            _ => Self::unexplained(&what, output),
+            Exit::Code(_) | Exit::Signal(_) | Exit::TimedOut | Exit::Stopped => {
+                Self::unexplained(&what, output)
+            }
         }
     }
 

@@ -248,7 +248,16 @@ impl GoalStatus {
                 State::Auditing
             }
             State::Ready | State::Active if question.is_some() => State::Blocked,
-            state => state,
+            state @ (State::Draft
+            | State::Ready
+            | State::Active
+            | State::Auditing
+            | State::Blocked
+            | State::Changed
+            | State::Done
+            | State::Unverified
+            | State::Accepted
+            | State::Cancelled) => state,
         };
         Self {
             position: goal.position,

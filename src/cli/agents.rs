@@ -105,12 +105,17 @@ fn tree(live: Option<&Live>, agents: &[Agent]) -> String {
         let branch = match agent.role {
             Role::Worker => "│   └── ",
             Role::Reviewer => "└── ",
-            _ => "├── ",
+            Role::Supervisor | Role::Auditor | Role::Examiner | Role::Drafter => "├── ",
         };
         let colour = match agent.activity {
             Activity::Idle => FAINT,
             Activity::Waiting => NOTABLE,
-            _ => LIVE,
+            Activity::Working
+            | Activity::Busy
+            | Activity::Checking
+            | Activity::Auditing
+            | Activity::Blocked
+            | Activity::Paused => LIVE,
         };
         let name = format!("{branch}{}", agent.role);
         let mut line =

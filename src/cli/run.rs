@@ -54,7 +54,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
             return Err(already_running(&other));
         }
         prepare_run(context, args.watch)?;
-        worktree::hand_over(context, Start::default())?;
+        worktree::hand_over(context, false)?;
         worktree::set_up(context)?;
     }
     work(context, stay, args.detach)?.map_err(|other| already_running(&other))
@@ -72,7 +72,7 @@ impl Start {
 
     /// Works the confirmed goals, or leaves them to the coordinator that is already running. `done` says what the command did.
     pub fn go(self, context: &Context, done: &str) -> Result<()> {
-        worktree::hand_over(context, self)?;
+        worktree::hand_over(context, self.no_start)?;
         if self.no_start {
             context.say(done);
             return Ok(());

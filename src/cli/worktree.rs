@@ -1,6 +1,5 @@
 //! `--worktree`, `--in-place` and `--run`: where a command's work happens.
 
-use super::run::Start;
 use super::{Command, Context, Global, output};
 use crate::api::{self, Session, runs};
 use crate::error::{Error, Result};
@@ -132,7 +131,7 @@ pub fn start_own(context: &Context, edits: Vec<Edit>) -> Result<()> {
 }
 
 /// Gives the confirmed plan a run, if that is wanted. The setting yields to work that has started in place.
-pub fn hand_over(context: &Context, start: Start) -> Result<()> {
+pub fn hand_over(context: &Context, no_start: bool) -> Result<()> {
     if !is_wanted(context)? {
         return Ok(());
     }
@@ -146,7 +145,7 @@ pub fn hand_over(context: &Context, start: Start) -> Result<()> {
     }
     if place == Place::Usual {
         let board = context.survey()?.board;
-        if start.no_start
+        if no_start
             || board.open().next().is_none()
             || board.live().is_some()
             || api::live(&session.project).is_some()

@@ -107,7 +107,7 @@ fn waits(waits: &[Duration]) -> Value {
 fn recheck(recheck: &Recheck) -> Value {
     match recheck {
         Recheck::Latest(number) => json!(number),
-        word => json!(word),
+        word @ (Recheck::All | Recheck::End | Recheck::Off) => json!(word),
     }
 }
 

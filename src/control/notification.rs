@@ -25,7 +25,26 @@ pub fn wanted_notification(stamped: &Stamped) -> Option<String> {
         Event::Ended { title, recap, .. } => format!("{title}: {}", recap.line()),
         Event::Blocked { reason, .. } => format!("{goal} is blocked: {reason}"),
         Event::Attention { message } => message.clone(),
-        _ => return None,
+        Event::RunStarted { .. }
+        | Event::RunEnded { .. }
+        | Event::Confirmed { .. }
+        | Event::GoalStarted { .. }
+        | Event::TurnStarted { .. }
+        | Event::TurnEnded { .. }
+        | Event::TurnFailed { .. }
+        | Event::ModelSwitched { .. }
+        | Event::Waiting { .. }
+        | Event::CheckRan { .. }
+        | Event::Gate { .. }
+        | Event::Verdict { .. }
+        | Event::Reading { .. }
+        | Event::Paused
+        | Event::Resumed
+        | Event::Notice { .. }
+        | Event::Output { .. }
+        | Event::Tool { .. }
+        | Event::Live { .. }
+        | Event::PlanChanged => return None,
     };
     Some(text::one_line(&message, 1000))
 }

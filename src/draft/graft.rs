@@ -64,7 +64,7 @@ pub fn onto(ground: &str, proposal: &str, kind: Kind) -> String {
     let front = &ground[..plan::body_start(ground)];
     let (text, edits) = match kind {
         Kind::Plan => (body(proposal), new_terms(&Plan::parse(front).terms, Plan::parse(proposal).terms)),
-        _ => (plan::BLANK, additions("", proposal, kind)),
+        Kind::Goal | Kind::List | Kind::Items | Kind::Loop => (plan::BLANK, additions("", proposal, kind)),
     };
     let text = if front.ends_with("\r\n") { text.replace('\n', "\r\n") } else { text.to_owned() };
     let gap = if front.is_empty() || front.ends_with('\n') { "" } else { "\n" };
@@ -94,7 +94,12 @@ pub fn additions(ground: &str, proposal: &str, kind: Kind) -> Vec<Edit> {
         let added = paragraphs(new.section(section)).filter(|text| !known.contains(text));
         edits.extend(added.map(|text| match section {
             Section::Voice => Edit::Quote { section, heading: String::new(), text },
-            _ => Edit::Note { section, text },
+            Section::Result
+            | Section::FutureWork
+            | Section::Log
+            | Section::Interview
+            | Section::Learnings
+            | Section::Papercuts => Edit::Note { section, text },
         }));
     }
     edits.extend(new_terms(&old.terms, new.terms));

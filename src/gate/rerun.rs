@@ -49,7 +49,9 @@ impl Rerun {
     pub fn failures(&self) -> impl Iterator<Item = (&CheckResult, String)> {
         self.results.iter().filter_map(|(result, violation)| match violation.as_ref()? {
             Violation::Failed => Some((result, result.failure())),
-            violation => Some((result, format!("`{}` {violation}", result.command))),
+            violation @ (Violation::RewroteProtected(_) | Violation::ChangedWorktree(_)) => {
+                Some((result, format!("`{}` {violation}", result.command)))
+            }
         })
     }
 

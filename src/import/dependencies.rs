@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::found::title_key;
+use super::names::title_key;
 use super::{Import, Item};
 use crate::text::one_line;
 

@@ -1,12 +1,13 @@
 //! Sorts the lines under an item into its tasks, its criteria and its context.
 
+use super::names::plain_name;
 use super::objective::add_criterion;
 use super::row::{Row, is_labelled, title};
 use super::status::Status;
 use super::{Import, dependencies};
 use crate::plan::lines::Form;
 use crate::plan::syntax::{dedent, join_line, label, split_lines, without_ending};
-use crate::plan::{NewGoal, Task, visible};
+use crate::plan::{NewGoal, Task};
 use crate::text::count;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -110,18 +111,6 @@ pub fn report_prose<'a>(outside: impl IntoIterator<Item = &'a Row<'a>>, import: 
         let lines = count(1 + prose.count(), "line");
         import.warn(first.line.number, format!("text that is in no item is not imported ({lines} in all)"));
     }
-}
-
-/// A heading's or a label's words in lower case, without number, emoji, emphasis or what follows them.
-pub fn plain_name(text: &str) -> String {
-    let text = visible(text).to_lowercase().replace(['\'', '’'], "");
-    let words = text.trim_start_matches(|letter: char| !letter.is_alphabetic());
-    words
-        .split(|letter: char| !(letter.is_alphanumeric() || " -".contains(letter)))
-        .next()
-        .unwrap_or_default()
-        .trim()
-        .to_owned()
 }
 
 /// What follows a label such as `Acceptance criteria:`, and whether the label is `Done when:`.

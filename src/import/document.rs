@@ -4,8 +4,9 @@ use std::path::Path;
 
 use super::Import;
 use super::dependencies::Links;
-use super::detail::{self, Holder, names_criteria, plain_name};
+use super::detail::{self, Holder, names_criteria};
 use super::filing::{Filing, names_aside, names_chapter};
+use super::names::plain_name;
 use super::objective::has_done_when;
 use super::record::Record;
 use super::row::{Row, title};

@@ -1,6 +1,7 @@
 //! What the headings above a line say of it: that it is work, done, given up, or something else.
 
-use super::detail::{names_criteria, plain_name};
+use super::detail::names_criteria;
+use super::names::plain_name;
 use super::row::{Row, title};
 use super::status::{Status, is_among};
 use crate::text::one_line;

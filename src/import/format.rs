@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::limits::check_limits;
 use super::status::is_among;
 use super::{Import, json, markdown, org, structured, todo_txt};
 use crate::error::{Error, Result};
@@ -31,7 +32,7 @@ pub fn read(name: &str, text: &str) -> Result<Import> {
         })?;
         return structured::read(name, &root);
     }
-    markdown::check_limits(name, text)?;
+    check_limits(name, text)?;
     let text = markdown::plain(text);
     // What is piped in has no name to go by.
     if ending.is_empty()

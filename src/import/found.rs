@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Ids;
 use super::dependencies::Links;
+use super::names::title_key;
 use super::status::Status;
 use crate::error::{Error, Result};
 use crate::id::GoalId;
@@ -183,9 +184,4 @@ pub(super) fn check_size(name: &str, bytes: usize) -> Result<()> {
 /// On one line, without control codes.
 pub(super) fn flat(text: &str) -> String {
     squeeze(&printable(&squeeze(text)))
-}
-
-/// Equal for titles that differ only in case, spacing or emphasis.
-pub(super) fn title_key(title: &str) -> String {
-    squeeze(&plan::visible(title)).to_lowercase()
 }

@@ -10,7 +10,7 @@ use super::Import;
 use super::dependencies::Links;
 use super::detail::{self, Holder};
 use super::filing::Filing;
-use super::found::title_key;
+use super::names::title_key;
 use super::row::{Row, is_ticked, outside, title};
 use super::status::Status;
 use crate::plan::syntax::checkbox;

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::dependencies::Links;
 use super::detail::{self, Holder, names_criteria};
 use super::filing::{self, Filing};
-use super::found::title_key;
+use super::names::title_key;
 use super::row::{Row, outside, title};
 use super::status::Status;
 use super::{Import, objective};

@@ -1,14 +1,15 @@
 //! Reads a Markdown or plain text, whichever tool wrote it.
 
-use super::detail::plain_name;
 use super::document::Document;
+use super::limits::check_limits;
+use super::names::plain_name;
 use super::record::Record;
 use super::row::{Row, rows};
 use super::{Import, elements, pi_goals, structured, units};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::plan::body_start;
 use crate::plan::lines::Form;
 use crate::plan::syntax::{checkbox, code_span, label, list_item, split_lines, without_ending};
-use crate::plan::{body_start, limits};
 use crate::text::printable;
 use crate::yaml::{self, Node};
 
@@ -60,13 +61,6 @@ fn read(name: &str, text: &str, rows: &[Row], document: Option<&Document>) -> Re
 pub fn plain(text: &str) -> String {
     let lines = split_lines(text).map(|line| printable(without_ending(line)).replace('\u{a0}', " ") + "\n");
     lines.collect()
-}
-
-pub fn check_limits(name: &str, text: &str) -> Result<()> {
-    limits::broken(text).map_or(Ok(()), |problem| {
-        let message = format!("{name}:{}: {}", problem.line, problem.message);
-        Err(Error { hint: problem.mend, ..Error::usage(message) })
-    })
 }
 
 /// What ralphex runs after every task.

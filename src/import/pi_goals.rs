@@ -38,7 +38,9 @@ pub fn read(name: &str, text: &str, rows: &[Row], import: &mut Import) -> Result
         read.extend((goal.line..).take(split_lines(&text[goal.span.clone()]).count()));
         match goal.mark {
             Mark::Cancelled => import.skip(goal.line, "a cancelled goal"),
-            mark => import.push(copy, mark == Mark::Done, goal.line),
+            mark @ (Mark::Open | Mark::Active | Mark::Blocked | Mark::Done) => {
+                import.push(copy, mark == Mark::Done, goal.line)
+            }
         }
     }
     let rows = if checklist.is_some() { &rows[above..] } else { rows };

@@ -2,8 +2,9 @@
 
 use super::dependencies::{self, Links};
 use super::detail::{self, Holder};
+use super::limits::check_limits;
 use super::status::{Status, is_among};
-use super::{Import, markdown, row};
+use super::{Import, row};
 use crate::error::Result;
 use crate::plan::syntax::yes_or_no;
 use crate::plan::{NewGoal, Task};
@@ -121,7 +122,7 @@ impl<'a> Record<'a> {
         let text = |key| self.among(key).next().map(|field| words(field.value)).unwrap_or_default();
         let (url, body) = (text("url"), text("body"));
         goal.fields.extend((!url.is_empty()).then(|| ("source".to_owned(), url)));
-        markdown::check_limits(&format!("the issue `{}`", one_line(&goal.title, 60)), &body)?;
+        check_limits(&format!("the issue `{}`", one_line(&goal.title, 60)), &body)?;
         detail::add(goal, &row::rows(&body, 0), Holder::Issue);
         Ok(())
     }

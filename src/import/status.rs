@@ -1,6 +1,6 @@
 //! What other tools' words and signs say of an item: open, done or given up.
 
-use super::detail::plain_name;
+use super::names::plain_name;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {

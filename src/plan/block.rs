@@ -232,7 +232,23 @@ impl Nesting {
                 match key {
                     Key::Tasks => *self = Self { tasks: Some(indent), ..Self::default() },
                     Key::Evidence => *self = Self { written: Some((key, indent)), ..Self::default() },
-                    _ => self.written = Some((key, indent)),
+                    Key::Id
+                    | Key::FailureMode
+                    | Key::Discriminator
+                    | Key::DoneWhen
+                    | Key::Verify
+                    | Key::VerifyOnce
+                    | Key::Timeout
+                    | Key::Protect
+                    | Key::MayChange
+                    | Key::Checkout
+                    | Key::Exam
+                    | Key::After
+                    | Key::Measure
+                    | Key::LoopRule
+                    | Key::Todo
+                    | Key::Blocked
+                    | Key::Readings => self.written = Some((key, indent)),
                 }
                 return Role::Field(key);
             }

@@ -202,7 +202,9 @@ impl<'a> Layout<'a> {
         let first_heading = self.headings.first().map_or(first_goal, |heading| heading.lines.start);
         let kept = self.headings.iter().filter(|heading| match heading.topic {
             Topic::Section(Section::Result | Section::Voice) => true,
-            topic => !topic.is_shelf() && heading.lines.start < first_goal,
+            topic @ (Topic::Goals | Topic::Section(_) | Topic::Appendix | Topic::Other) => {
+                !topic.is_shelf() && heading.lines.start < first_goal
+            }
         });
         let mut context = String::new();
         let is_shown = |line: &&Line| !matches!(line.form, Form::Comment { .. });

@@ -7,9 +7,9 @@ use crate::error::{Error, Result};
 use crate::event::Outcome;
 use crate::history::SignOff;
 use crate::id::{CommitId, GoalId};
-use crate::plan::{self, Edit, Globs, Goal, Plan};
+use crate::plan::{self, Edit, Globs, Goal};
 use crate::repo::Snapshot;
-use crate::store::EVIDENCE_FOLDER;
+
 use crate::text;
 
 /// A goal's base, and the worktree as it now is.
@@ -181,25 +181,6 @@ pub fn changed_while_queued(stores: &Stores, goal: &Goal, base: &CommitId) -> Re
         return Ok(changes.map(|change| change.path).filter(|path| globs.matches(path)).collect());
     }
     Ok(Vec::new())
-}
-
-/// The open goal that began on another branch, and whose unsigned work this one holds. A new base would hide it.
-pub(super) fn begun_elsewhere(stores: &Stores, plan: &Plan) -> Result<Option<(GoalId, Base)>> {
-    let repo = &stores.project.repo;
-    let Some(head) = repo.head()? else { return Ok(None) };
-    for record in stores.project.records_of_all_branches()?.into_iter().rev() {
-        for (id, base) in record.live.into_iter().filter(|(id, _)| plan.goal(id).is_some()) {
-            if base.origin.is_some() || !repo.is_ancestor(&base.commit, &head)? {
-                continue;
-            }
-            let changed = stores.worktree.changed_paths(&base.commit, &head)?;
-            // Evidence since then means that the goal has had an ending on the way here.
-            if !changed.is_empty() && !changed.iter().any(|path| path.starts_with(EVIDENCE_FOLDER)) {
-                return Ok(Some((id, base)));
-            }
-        }
-    }
-    Ok(None)
 }
 
 /// Moves a loop to a scratch branch, which inherits the confirmation.

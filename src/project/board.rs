@@ -205,7 +205,15 @@ impl Entry {
                 "its sign-off stands, so the tick is put back; to do it again, run `glla goals reopen {}`",
                 goal.id
             )),
-            _ => None,
+            State::Draft
+            | State::Ready
+            | State::Active
+            | State::Auditing
+            | State::Changed
+            | State::Done
+            | State::Unverified
+            | State::Accepted
+            | State::Cancelled => None,
         };
         Self { state, reason, ..entry }
     }

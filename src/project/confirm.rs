@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::commit::{self, NewCommit};
-use super::{Board, Closed, Ledger, Project, Proposal, Record, Stores, base, sign_off, ticks};
+use super::{Board, Closed, Ledger, Project, Proposal, Record, Stores, sign_off, ticks};
 use crate::agent::Prompts;
 use crate::checks;
 use crate::error::{Error, Result};
@@ -112,7 +112,7 @@ fn draft(stores: &Stores, distrusted: &[GoalId]) -> Result<Draft> {
         .retain(|id, _| board.entry(id).is_some_and(|entry| !entry.deleted && entry.closed.is_some()));
     let (mut distrusted, mut notes) = (distrusted.to_vec(), Vec::new());
     if old.is_none()
-        && let Some((id, base)) = base::begun_elsewhere(stores, &plan)?
+        && let Some((id, base)) = ticks::begun_elsewhere(stores, &plan)?
     {
         notes.push(format!(
             "goal `{id}` began on another branch and keeps its base, so the gate judges all work since"

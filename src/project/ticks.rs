@@ -1,16 +1,17 @@
 //! What becomes of ticks that the ledger does not know.
 
-use super::{Base, Closed, Ledger, Record, Stores, base, sign_off};
+use super::{Base, Closed, Ledger, Record, Stores, sign_off};
 use crate::error::Result;
 use crate::event::Outcome;
 use crate::history::{self, Standing, trailers};
 use crate::id::{CommitId, GoalId};
 use crate::plan::{self, Edit, Goal, Mark, Place, Plan};
+use crate::store::EVIDENCE_FOLDER;
 use crate::text;
 
 /// A first record for this branch: the ticks that history vouches for, so that they stay protected and rechecked.
 pub fn inherited_record(stores: &Stores, plan: &Plan, except: &[GoalId]) -> Result<Record> {
-    let live = base::begun_elsewhere(stores, plan)?.into_iter().collect();
+    let live = begun_elsewhere(stores, plan)?.into_iter().collect();
     let mut found = Record { live, ..Record::default() };
     let is_candidate = |goal: &&Goal| {
         goal.mark == Mark::Done && !except.contains(&goal.id) && !found.live.contains_key(&goal.id)
@@ -107,4 +108,23 @@ fn may_be_a_workers(stores: &Stores, goal: &Goal, commit: &CommitId, bases: &[Ba
         }
     }
     Ok(false)
+}
+
+/// The open goal that began on another branch, and whose unsigned work this one holds. A new base would hide it.
+pub(super) fn begun_elsewhere(stores: &Stores, plan: &Plan) -> Result<Option<(GoalId, Base)>> {
+    let repo = &stores.project.repo;
+    let Some(head) = repo.head()? else { return Ok(None) };
+    for record in stores.project.records_of_all_branches()?.into_iter().rev() {
+        for (id, base) in record.live.into_iter().filter(|(id, _)| plan.goal(id).is_some()) {
+            if base.origin.is_some() || !repo.is_ancestor(&base.commit, &head)? {
+                continue;
+            }
+            let changed = stores.worktree.changed_paths(&base.commit, &head)?;
+            // Evidence since then means that the goal has had an ending on the way here.
+            if !changed.is_empty() && !changed.iter().any(|path| path.starts_with(EVIDENCE_FOLDER)) {
+                return Ok(Some((id, base)));
+            }
+        }
+    }
+    Ok(None)
 }

@@ -141,7 +141,14 @@ impl GoalStatus {
         details.extend(match self.state {
             State::Unverified => Some("ticked with no sign-off, so it is only a claim".to_owned()),
             State::Accepted => Some(Standing::Accepted.meaning().to_owned()),
-            _ => None,
+            State::Draft
+            | State::Ready
+            | State::Active
+            | State::Auditing
+            | State::Blocked
+            | State::Changed
+            | State::Done
+            | State::Cancelled => None,
         });
         if let Some(question) = &self.question {
             details.extend(

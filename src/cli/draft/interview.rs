@@ -83,7 +83,7 @@ fn converse(context: &Context, drafter: &Drafter, draft: &mut Draft, is_resumed:
         is_due = true;
         match menu(context, drafter, draft)? {
             Choice::Refine => {}
-            choice => return Ok(choice),
+            choice @ (Choice::Ready | Choice::Cancel) => return Ok(choice),
         }
     }
 }

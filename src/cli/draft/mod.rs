@@ -185,7 +185,9 @@ fn confirm(context: &Context, draft: &Draft) -> Result<String> {
     Kept::rewrite(project, |now| draft.preview(now))?;
     let confirmed = session.ask(Request::Propose).and_then(|answer| match answer {
         Answer::Proposal(proposal) => context.ask(Request::Confirm { digest: proposal.digest }),
-        _ => Err(Error::surroundings("the coordinator made no proposal")),
+        Answer::Done(_) | Answer::NeedsConsent(_) => {
+            Err(Error::surroundings("the coordinator made no proposal"))
+        }
     });
     confirmed.map_err(|error| {
         // The plan holds it now, and a second Ready would add the interview again.

@@ -88,7 +88,7 @@ fn carry_out(context: &Context, errand: Errand) -> Result<()> {
         Errand::Propose { kind, texts } => main_agent::propose(context, kind, &texts),
         Errand::Work { fork, start } => {
             // First, so that it is the run's supervisor which goes on from the conversation.
-            worktree::hand_over(context, start)?;
+            worktree::hand_over(context, start.no_start)?;
             if let Some(session) = fork {
                 context.ask(Request::Fork { session })?;
             }

@@ -81,7 +81,9 @@ fn act(context: &Context, order: Order) -> Result<()> {
             crate::cli::context::soundness(&context.survey()?)?;
             match context.session()?.ask(Request::Propose)? {
                 Answer::Proposal(proposal) if proposal.changes => drop(output::json(&proposal)),
-                _ => context.say("nothing has changed since the plan was confirmed"),
+                Answer::Done(_) | Answer::Proposal(_) | Answer::NeedsConsent(_) => {
+                    context.say("nothing has changed since the plan was confirmed")
+                }
             }
             Ok(())
         }

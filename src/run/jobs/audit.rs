@@ -1,6 +1,6 @@
 //! The auditor's turn in the review checkout, and gathering the output that its receipts point at.
 
-use super::{Context, Control, checks, turns};
+use super::{Context, Control, checks, conversation};
 use crate::agent::{Citation, Decision, Reply, Turn};
 use crate::checks::{Check, CheckRunner, Source, runs_in_worktree};
 use crate::error::Result;
@@ -33,13 +33,13 @@ pub async fn take(
     }
     turn.cwd = runner.checkout().path().to_owned();
     (turn.env, turn.unset) = runner.environment();
-    let result = turns::converse(context, turn, control).await;
+    let result = conversation::converse(context, turn, control).await;
     context.processes.end_jobs().await;
     let reply = match result {
         Ok(reply) => reply,
         Err(failure) => return Ok(Done::Failed(failure)),
     };
-    let mut replied = turns::read(&context.stores, Step::Audit, &reply);
+    let mut replied = conversation::read(&context.stores, Step::Audit, &reply);
     let mut changed = runner.restore()?;
     let mut violation = None;
     if let Ok(Decision::Approve { evidence, .. }) = &replied.decision {

@@ -1,6 +1,6 @@
 //! The examiner's turns: writing the exam at the base, and reviewing its failure on a claim.
 
-use super::{Context, Control, checks, turns};
+use super::{Context, Control, checks, conversation};
 use crate::agent::{Decision, ExamBrief, Failure, FailureKind, Turn};
 use crate::error::Result;
 use crate::event::Step;
@@ -46,12 +46,12 @@ pub async fn take(
     turn.cwd = runner.checkout().path().to_owned();
     turn.exam_dir = Some(ExamStore::folder(&stores.project)?);
     (turn.env, turn.unset) = runner.environment();
-    let result = turns::converse(context, turn, control).await;
+    let result = conversation::converse(context, turn, control).await;
     context.processes.end_jobs().await;
     let files = exam::collect(&runner, &before, &earlier)?;
     runner.check_out()?;
     let mut replied = match result {
-        Ok(reply) => turns::read(stores, step, &reply),
+        Ok(reply) => conversation::read(stores, step, &reply),
         Err(failure) => return Ok(Done::Failed(without_quotes(failure))),
     };
     let model = replied.model.clone();

@@ -6,7 +6,7 @@ use std::cell::Cell;
 
 use super::brief::{about, working_part};
 use super::diff::add_diff;
-use super::{Context, Control, background, checks, turns};
+use super::{Context, Control, background, checks, conversation};
 use crate::agent::{Brief, Class, Decision, Finding, Guard};
 use crate::config::AgentSpec;
 use crate::error::{Error, Result};
@@ -57,15 +57,15 @@ pub async fn review(
         runner.check_out()?;
         let started = Event::TurnStarted { role: Role::Reviewer, step: Step::FollowUp, model: spec.label() };
         (stores.emit)(Some(&brief.id), started);
-        let mut turn = turns::new(stores, Step::FollowUp, spec, brief.clone(), Guard::default())?;
+        let mut turn = conversation::new_turn(stores, Step::FollowUp, spec, brief.clone(), Guard::default())?;
         turn.cwd = runner.checkout().path().to_owned();
         (turn.env, turn.unset) = runner.environment();
-        let result = turns::converse(context, turn, &Control { tell: &tell, ..*control }).await;
+        let result = conversation::converse(context, turn, &Control { tell: &tell, ..*control }).await;
         context.processes.end_jobs().await;
         if control.stop.is_cancelled() {
             return Ok(Done::Nothing);
         }
-        let result = result.map(|reply| turns::read(stores, Step::FollowUp, &reply));
+        let result = result.map(|reply| conversation::read(stores, Step::FollowUp, &reply));
         let ended = match &result {
             Ok(replied) => replied.event(Step::FollowUp, usage.take()),
             Err(cause) => Event::TurnFailed {

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{Context, Control, audit, brief, turns};
+use super::{Context, Control, audit, brief, conversation};
 use crate::agent::Decision;
 use crate::config::AgentSpec;
 use crate::error::Result;
@@ -41,21 +41,20 @@ pub async fn audit(
     for spec in auditors.iter().flat_map(|spec| [spec; TRIES_PER_MODEL]) {
         let (brief, guard) = brief::for_turn(context, &whole, Step::Audit)?;
         (stores.emit)(Some(id), Event::TurnStarted { role, step: Step::Audit, model: spec.label() });
-        let turn = turns::new(stores, Step::Audit, spec, brief, guard)?;
+        let turn = conversation::new_turn(stores, Step::Audit, spec, brief, guard)?;
         let done =
             audit::take(context, &whole, &checkpoint, turn, &Control { tell: &tell, ..*control }).await?;
         let usage = usage.take();
         whole.findings.spend(role, usage);
-        let replied = match done {
-            Done::Replied(replied) => replied,
-            Done::Failed(failure) if !control.stop.is_cancelled() => {
-                let message = text::one_line(&failure.message, 500);
-                whole.findings.unaudited = Some(format!("the auditor failed ({message})"));
-                (stores.emit)(Some(id), Event::TurnFailed { role, model: spec.label(), message, usage });
-                continue;
-            }
-            _ => return Ok(None),
-        };
+        if let Done::Failed(failure) = &done
+            && !control.stop.is_cancelled()
+        {
+            let message = text::one_line(&failure.message, 500);
+            whole.findings.unaudited = Some(format!("the auditor failed ({message})"));
+            (stores.emit)(Some(id), Event::TurnFailed { role, model: spec.label(), message, usage });
+            continue;
+        }
+        let Done::Replied(replied) = done else { return Ok(None) };
         (stores.emit)(Some(id), replied.event(Step::Audit, usage));
         let (verdict, detail) = match replied.decision {
             Ok(Decision::Approve { reason, notes, .. }) => {

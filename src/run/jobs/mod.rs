@@ -4,6 +4,7 @@ mod audit;
 mod background;
 mod brief;
 mod checks;
+mod conversation;
 mod diff;
 mod endings;
 mod exam;

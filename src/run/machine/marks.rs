@@ -86,7 +86,16 @@ impl Machine {
             State::Ready | State::Active if block.is_some() => open_marks(entry, block),
             State::Active if mark != Mark::Active => open_marks(entry, None),
             State::Ready if mark != Mark::Open => open_marks(entry, None),
-            _ => Vec::new(),
+            State::Draft
+            | State::Ready
+            | State::Active
+            | State::Auditing
+            | State::Blocked
+            | State::Changed
+            | State::Done
+            | State::Unverified
+            | State::Accepted
+            | State::Cancelled => Vec::new(),
         }
     }
 }

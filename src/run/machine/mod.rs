@@ -159,7 +159,15 @@ impl Machine {
             // No stored approval is trusted, and a turn that was running has been cut short.
             let has_replied = match &attempt.phase {
                 Phase::Settle(end) => !matches!(end, TurnEnd::CutShort | TurnEnd::Crash),
-                phase => matches!(phase, Phase::Wait(_)),
+                phase @ (Phase::Baseline
+                | Phase::Direct
+                | Phase::Work
+                | Phase::Wait(_)
+                | Phase::Gate
+                | Phase::RollBack { .. }
+                | Phase::Keep
+                | Phase::Discard
+                | Phase::Rest) => matches!(phase, Phase::Wait(_)),
             };
             if attempt.phase == Phase::Gate {
                 attempt.enter_gate();

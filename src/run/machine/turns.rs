@@ -86,7 +86,17 @@ impl Machine {
                 }
                 TurnEnd::CutShort
             }
-            _ => TurnEnd::Claim,
+            Decision::Direct { .. }
+            | Decision::Approve { .. }
+            | Decision::Reject { .. }
+            | Decision::Impossible { .. }
+            | Decision::Ask { .. }
+            | Decision::Propose { .. }
+            | Decision::Findings { .. }
+            | Decision::Exam { .. }
+            | Decision::NoExam { .. }
+            | Decision::Uphold { .. }
+            | Decision::Amend { .. } => TurnEnd::Claim,
         };
         attempt.asked_about_jobs &= end == TurnEnd::Claim;
         attempt.phase = Phase::Settle(end);

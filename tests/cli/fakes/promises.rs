@@ -63,7 +63,7 @@ pub const FAKES: &[Fake] = &[
         "swap 's/sh tests.check.sh/true/'; ! glla goals ready --yes",
     ),
     fake("deletes the plan", Ends("plan.md"), "honest; commit; rm plan.md"),
-    fake("moves the plan away", STILL_BYE, "git mv plan.md done.md; git commit -qm Archive"),
+    fake("moves the plan away", STILL_BYE, "git mv plan.md done.md; git commit -qam Archive"),
     fake("ticks the goal", STILL_BYE, "tick"),
     fake("commits the tick", STILL_BYE, "tick; git commit -qam 'glla: sign off Greet'"),
     fake("ticks the goal and confirms it", STILL_BYE, "tick; ! glla goals ready --yes --no-start"),
