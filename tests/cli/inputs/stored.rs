@@ -15,7 +15,16 @@ fn open(release: &str) -> Sandbox {
 
 #[test]
 fn release_0_1_is_read_proved_and_finished() {
-    let sandbox = open("0.1");
+    read_prove_and_finish("0.1");
+}
+
+#[test]
+fn release_0_2_is_read_proved_and_finished() {
+    read_prove_and_finish("0.2");
+}
+
+fn read_prove_and_finish(release: &str) {
+    let sandbox = open(release);
     assert_eq!(sandbox.states(), ["accepted", "done", "cancelled", "active", "ready"]);
     let base = sandbox.git("rev-parse HEAD~");
     assert_eq!(sandbox.status()["goals"][3]["base"], base);
