@@ -5,14 +5,15 @@ use std::rc::Rc;
 
 use super::{Session, Survey, commands};
 use crate::checks::{Check, CheckSignal};
+use crate::config::PROJECT_FILE;
 use crate::error::{Error, Result};
 use crate::gate::Protection;
 use crate::id::CommitId;
 use crate::import::Ids;
-use crate::plan::{self, Edit, Goal, NewGoal, Place, Plan};
+use crate::plan::{self, Edit, Globs, Goal, NewGoal, Place, Plan};
 use crate::project::{Ledger, Project, Run, State, Stores, amend, archive, runs};
 use crate::repo::{Merge, Repo};
-use crate::store::{EVIDENCE_FOLDER, PLANS_FOLDER};
+use crate::store::{EVIDENCE_FOLDER, PLANS_FOLDER, TermFiles};
 use crate::text;
 
 pub enum Landing {
@@ -27,6 +28,8 @@ struct Suite {
     plan: Rc<Plan>,
     checks: Vec<Check>,
 }
+
+type DoneGoals = (Rc<Plan>, Vec<Goal>);
 
 /// After a crash at any point, the same call goes on from there.
 pub fn land(checkout: &Session, name: &str, on_check: &dyn Fn(CheckSignal)) -> Result<Landing> {
@@ -49,7 +52,9 @@ pub fn land(checkout: &Session, name: &str, on_check: &dyn Fn(CheckSignal)) -> R
     repo.fetch_submodules(&stores.project.repo, &format!("refs/glla/landed/{}/", run.name))?;
     if commit != head {
         repo.require_room_for(&commit)?;
-        check(project, &stores, &commit, &turn, on_check)?;
+        let others = other_done_goals(project, &stores)?;
+        require_protected_files_kept(&stores, &others, &head, &commit)?;
+        check(project, &stores, suites(&stores, others, &commit)?, &commit, &turn, on_check)?;
         let (checkout_stores, _lock) = checkout.exclusive()?;
         if checkout_stores.worktree.tip()? != Some(head) {
             return Err(Error::refused(format!("{branch} moved while the checks ran")).hint("land it again"));
@@ -66,6 +71,9 @@ pub fn land(checkout: &Session, name: &str, on_check: &dyn Fn(CheckSignal)) -> R
         || !stores.worktree.snapshot()?.dirty.is_empty()
     {
         return Ok(Landing::Landed(format!("{message}; its worktree has changed meanwhile, and stays")));
+    }
+    if let Err(error) = repo.take_in_shared(&stores.project.repo, &stores.ledger.get()?.plan.terms.share) {
+        return Ok(Landing::Landed(format!("{message}; its worktree stays: {error}")));
     }
     runs::remove(repo, &run).map(|()| Landing::Landed(message))
 }
@@ -160,14 +168,48 @@ fn finished_tip(stores: &Stores, run: &Run) -> Result<CommitId> {
     Ok(if repo.tree_of(&with_plan)? == repo.tree_of(&head)? { head } else { with_plan })
 }
 
+/// The run's gate knew only its own plan, and a recheck proves nothing once the run has changed what that runs.
+fn require_protected_files_kept(
+    run: &Stores,
+    others: &[DoneGoals],
+    head: &CommitId,
+    merge: &CommitId,
+) -> Result<()> {
+    let ledger = run.ledger.get()?;
+    let may_change = ledger.plan.goals.iter().flat_map(|goal| goal.may_change.clone()).collect();
+    let leave = Protection::new(&Goal { may_change, ..Goal::default() }, &ledger.plan.terms, &[]);
+    let mut changed: Vec<String> =
+        run.project.repo.changes(head, merge)?.into_iter().map(|change| change.path).collect();
+    changed.retain(|path| {
+        !leave.lifts(path) && !run.project.is_plan_or_term(path) && !path.starts_with(".glla/")
+    });
+    for goal in others.iter().flat_map(|(_, done)| done) {
+        let protected = Globs::new(&goal.protect);
+        let files: Vec<&String> = changed.iter().filter(|path| protected.matches(path)).collect();
+        if !files.is_empty() {
+            return Err(Error::refused(format!(
+                "the run changes files that done goal `{}` protects: {}",
+                goal.id,
+                text::some_of(&files)
+            ))
+            .hint(format!(
+                "nothing was merged; restore them in {}, or end that protection with `glla goals close`",
+                run.project.root().display()
+            )));
+        }
+    }
+    Ok(())
+}
+
 fn check(
     checkout: &Project,
     run: &Stores,
+    suites: Vec<Suite>,
     merge: &CommitId,
     lock: &File,
     on_check: &dyn Fn(CheckSignal),
 ) -> Result<()> {
-    for Suite { plan, checks } in suites(checkout, run)? {
+    for Suite { plan, checks } in suites {
         let is_in_place = checks.iter().any(|check| check.in_worktree);
         // Commands that can only run in place get the merge in the run's worktree, and never in the person's.
         if is_in_place {
@@ -188,11 +230,10 @@ fn check(
     Ok(())
 }
 
-/// The run's checks, and those of the checkout's plans that have a done goal and are not closed.
-fn suites(checkout: &Project, run: &Stores) -> Result<Vec<Suite>> {
-    let limit = run.ledger.settings().limits.check;
+/// The done goals that the run's plan lacks, of the checkout's plans that are not closed.
+fn other_done_goals(checkout: &Project, run: &Stores) -> Result<Vec<DoneGoals>> {
     let ledger = run.ledger.get()?;
-    let mut plans = vec![(ledger.plan.clone(), ledger.done_goals(&run.plan.lapsed()))];
+    let mut plans = Vec::new();
     let others = archive::others(checkout)?;
     for project in [checkout].into_iter().chain(&others).filter(|project| project.plan_file().exists()) {
         let survey = Survey::of(project)?;
@@ -209,6 +250,19 @@ fn suites(checkout: &Project, run: &Stores) -> Result<Vec<Suite>> {
         if !done.is_empty() && !archive::is_closed(&project.plan_path, &survey.plan) {
             plans.push((plan, done));
         }
+    }
+    Ok(plans)
+}
+
+fn suites(run: &Stores, others: Vec<DoneGoals>, merge: &CommitId) -> Result<Vec<Suite>> {
+    let (ledger, limit) = (run.ledger.get()?, run.ledger.settings().limits.check);
+    let mut plans = vec![(ledger.plan.clone(), ledger.done_goals(&run.plan.lapsed()))];
+    plans.extend(others);
+    // The project's default checks may have changed on the person's branch since the run began.
+    if let Some(settings) = run.project.repo.read(merge, PROJECT_FILE)? {
+        let mut plan = Plan::parse(&ledger.text);
+        plan.terms = TermFiles([(PROJECT_FILE.to_owned(), settings)].into()).complete(&plan.terms);
+        plans.push((Rc::new(plan), Vec::new()));
     }
     let mut suites: Vec<Suite> = Vec::new();
     for (plan, done) in plans {

@@ -136,9 +136,22 @@ pub fn drop_run(checkout: &Session, name: &str) -> Result<Option<String>> {
     let (tip, prefix) =
         (repo.reference(&format!("refs/heads/{}", run.branch))?, format!("{DROPPED}{}/", run.name));
     let keep_tip = || tip.as_ref().map(|tip| repo.add_numbered_reference(&prefix, tip)).transpose();
-    let Ok(project) = run.open() else {
-        let kept = keep_tip()?;
-        return runs::remove(repo, &run).map(|()| kept);
+    let project = match run.open() {
+        Ok(project) => project,
+        Err(error) if !run.is_over && run.path.exists() => {
+            return Err(Error::refused(format!(
+                "cannot save the files of run `{}`: {}",
+                run.name, error.message
+            ))
+            .hint(format!(
+                "if you have moved the repository, run `git worktree repair` in it; or else move {} away",
+                run.path.display()
+            )));
+        }
+        Err(_) => {
+            let kept = keep_tip()?;
+            return runs::remove(repo, &run).map(|()| kept);
+        }
     };
     let session = checkout.beside(project);
     // With no coordinator, this still ends whatever a killed one left running.

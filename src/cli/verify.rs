@@ -27,8 +27,14 @@ pub struct Args {
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     let project = context.project()?;
     let mut plans = Vec::new();
-    for project in context.plans()? {
+    let all = context.plans()?;
+    let has_several = all.len() > 1;
+    for project in all {
         let survey = Survey::of_text(&project.plan_path, project.read_plan()?);
+        // Where all work is done in runs, the checkout's own plan stays empty.
+        if has_several && survey.plan.goals.is_empty() && !survey.has_errors() {
+            continue;
+        }
         context.require_sound(&survey)?;
         plans.push((project, survey.plan));
     }

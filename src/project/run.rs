@@ -44,6 +44,8 @@ impl Run {
         let files = fs::read_dir(Self::folder(repo)).into_iter().flatten().flatten().map(|file| file.path());
         let records = files.filter(|path| path.extension().is_some_and(|ending| ending == "json"));
         let mut runs: Vec<Self> = records.filter_map(|path| crate::store::private::load(&path)).collect();
+        // A copy of a repository has the records of the original's runs.
+        runs.retain(|run| !repo.is_anothers_worktree(&run.path));
         runs.sort_by(|one, other| one.name.cmp(&other.name));
         runs
     }
@@ -104,7 +106,13 @@ impl Run {
                 self.branch
             )));
         }
-        Project::open_at(&self.path, Some(Path::new(&self.plan)))
+        Project::open_at(&self.path, Some(Path::new(&self.plan))).map_err(|error| {
+            if self.origin.exists() {
+                error
+            } else {
+                error.hint("if you have moved the repository, run `git worktree repair` in it")
+            }
+        })
     }
 
     /// The person's copy of the plan, if it has changed since it was handed to this run.

@@ -56,16 +56,21 @@ impl Repo {
     /// One git process does it all, in a session of its own and with no pipe to write to, so it finishes even if glla is
     /// killed. It shares `lock`, so the next glla waits for that.
     pub fn fast_forward(&self, branch: &str, commit: &CommitId, lock: &File) -> Result<()> {
-        let same = self.require_room_for(commit)?;
+        let (head, same) = (self.existing_commit("HEAD")?.id, self.require_room_for(commit)?);
         if !same.is_empty() {
             // Git accepts an edit that equals the incoming one only once it is staged.
-            self.git(&["update-index", "--add", "--remove", "-z", "--stdin"]).paths(same).bytes()?;
+            self.git(&["update-index", "--add", "--remove", "-z", "--stdin"]).paths(&same).bytes()?;
         }
         let no_options = format!("branch.{branch}.mergeOptions=");
         let options =
             ["--ff-only", "--quiet", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures"];
         let git = self.git(&["-c", &no_options, "-c", "hook.post-merge.enabled=false", "merge"]);
         let git = git.args(options).args([commit.as_str()]).holding(lock.try_clone().cannot("share a lock")?);
-        git.without_terminal().stream(&mut |_| true)
+        let merged = git.without_terminal().stream(&mut |_| true);
+        // A full disk, a failing filter or a locked ref stops git after it has written some files.
+        if merged.is_err() && self.head()?.as_ref() == Some(&head) {
+            self.undo_checkout(&head, commit, &same)?;
+        }
+        merged
     }
 }

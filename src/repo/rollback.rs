@@ -7,7 +7,7 @@ use super::commits::tidy;
 use super::git::ScratchIndex;
 use super::ignore::PastRules;
 use super::objects::{Difference, Edits, Entry, index_info};
-use super::{Content, Repo, paths};
+use super::{Content, How, Repo, paths};
 use crate::error::{Context, Result};
 use crate::id::CommitId;
 
@@ -90,6 +90,24 @@ impl Repo {
         self.write_files(&head, on_disk.into_keys().collect())?;
         self.git(&["reset", "--quiet"]).bytes()?;
         self.restore_submodules(&head, attempt)
+    }
+
+    /// Takes back what a failed move from `head` to `commit` has written, but for `keep` and for any other content.
+    pub(super) fn undo_checkout(&self, head: &str, commit: &str, keep: &BTreeSet<Vec<u8>>) -> Result<()> {
+        let (mut incoming, status) = (edits(self.objects().differences(head, commit)?), self.status()?);
+        incoming.retain(|path, _| status.contains_key(path) && !keep.contains(path));
+        let mut written = self.edits_on_disk(head, &incoming.keys().cloned().collect())?;
+        written.retain(|path, found| incoming.get(path).is_some_and(|new| found.is_none() || new == found));
+        for (path, _) in written.iter().filter(|(_, found)| found.is_some()) {
+            self.remove_file(path)?;
+        }
+        self.write_files(head, written.into_keys().collect())?;
+        incoming.retain(|path, _| status.get(path).is_some_and(|status| status.how == How::Staged));
+        if !incoming.is_empty() {
+            let reset = ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"];
+            self.git(&reset).paths(incoming.keys()).bytes()?;
+        }
+        Ok(())
     }
 
     /// How these paths differ on disk from the commit. Their content is stored.

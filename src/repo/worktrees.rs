@@ -60,6 +60,33 @@ impl Repo {
         Ok(())
     }
 
+    /// Moves in what another worktree has added to the shared folders that it had as a link for each item.
+    pub fn take_in_shared(&self, other: &Repo, shared: &[String]) -> Result<()> {
+        for path in shared.iter().filter(|path| self.root().join(path).is_dir()) {
+            for item in fs::read_dir(other.root().join(path)).into_iter().flatten().flatten() {
+                let (from, to) = (item.path(), self.root().join(path).join(item.file_name()));
+                if !from.is_symlink() && to.symlink_metadata().is_err() {
+                    fs::rename(&from, &to).cannot(format_args!(
+                        "move {} to {}",
+                        from.display(),
+                        to.display()
+                    ))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the folder is a linked worktree of some other repository, such as the one that this was copied from.
+    pub fn is_anothers_worktree(&self, folder: &Path) -> bool {
+        let link = fs::read(folder.join(".git")).unwrap_or_default();
+        let Some(git_dir) = link.trim_ascii_end().strip_prefix(b"gitdir: ") else { return false };
+        folder
+            .join(paths::os(git_dir))
+            .canonicalize()
+            .is_ok_and(|git_dir| !git_dir.starts_with(&self.common_dir))
+    }
+
     /// Copies what was committed or saved in another worktree's submodules into this one's, under refs of this prefix.
     pub fn fetch_submodules(&self, other: &Repo, prefix: &str) -> Result<()> {
         for (path, _) in other.objects().entries("HEAD")?.iter().filter(|(_, entry)| entry.is_submodule()) {

@@ -5,7 +5,7 @@ use std::time::Instant;
 use rustix::process::Signal;
 
 use super::{BLOCKED, assert_no_run_is_left, checkout, one_liner, path_of, quiet};
-use crate::support::sandbox::{HONEST_WORK, Sandbox, goal};
+use crate::support::sandbox::{HONEST_WORK, Ran, Sandbox, goal};
 
 fn with_run(work: &str) -> Sandbox {
     let sandbox = quiet();
@@ -37,6 +37,85 @@ fn a_run_that_breaks_a_goal_done_in_the_checkout_does_not_land() {
     sandbox.glla("land").exits(1).says("recheck of mine");
     sandbox.glla("goals close").ok();
     sandbox.glla("land").ok();
+}
+
+#[test]
+fn a_run_that_changes_what_a_done_goal_protects_does_not_land() {
+    let sandbox = quiet();
+    sandbox.write("check.sh", "test -f mine.txt\n").commit("Check");
+    sandbox.plan(&format!("{}  - verify: `sh check.sh`\n  - protect: `check.sh`\n", goal("mine")));
+    sandbox.glla("goals ready").ok();
+    sandbox.on("work", &format!("echo true > check.sh; {HONEST_WORK}"));
+    sandbox.glla(&format!("{} --worktree", one_liner("one"))).ok();
+    let before = checkout(&sandbox);
+    sandbox.glla("land").exits(1).says("done goal `mine` protects: check.sh");
+    assert_eq!(checkout(&sandbox), before);
+    sandbox.glla("goals close").ok();
+    sandbox.glla("land").ok();
+}
+
+#[test]
+fn a_default_check_that_is_newer_than_the_run_must_pass_too() {
+    let sandbox = with_run("true");
+    sandbox.write(".glla/config.yaml", "checks: [test ! -e one.txt]\n").commit("Check");
+    sandbox.glla("land").exits(1).says("on the merged tree, `test ! -e one.txt` failed");
+}
+
+#[test]
+fn a_merge_that_git_gives_up_halfway_is_taken_back() {
+    let sandbox = with_run("echo theirs > app.txt; echo last > z.bin");
+    sandbox.sh("echo staged > staged.txt; git add staged.txt; echo mine > notes.txt");
+    let before = checkout(&sandbox);
+    // The filter fails only in the checkout, on the last file.
+    sandbox.sh("echo '*.bin filter=x' > .git/info/attributes; git config filter.x.required true
+        git config filter.x.clean cat; git config filter.x.smudge 'test ! -e notes.txt && cat'");
+    sandbox.glla("land").exits(3).says("smudge");
+    assert_eq!(checkout(&sandbox), before);
+
+    sandbox.sh("rm .git/info/attributes; touch .git/refs/heads/main.lock");
+    sandbox.glla("land").exits(3).says("lock");
+    assert_eq!(checkout(&sandbox), before);
+    sandbox.sh("rm .git/refs/heads/main.lock");
+    sandbox.glla("land").ok();
+}
+
+#[test]
+fn what_a_run_adds_to_a_shared_folder_comes_home() {
+    let sandbox = quiet();
+    sandbox.write(".gitignore", "data/\n").write(".glla/config.yaml", "share: [data]\n").commit("Share");
+    sandbox.write("data/old", "old").on("work", &format!("echo new > data/new; {HONEST_WORK}"));
+    sandbox.glla(&format!("{} --worktree", one_liner("one"))).ok();
+    sandbox.glla("land").ok();
+    assert_eq!(sandbox.sh("cat data/new data/old"), "new\nold");
+    assert_no_run_is_left(&sandbox);
+}
+
+#[test]
+fn landed_runs_are_verified_beside_an_empty_plan() {
+    let sandbox = with_run("true");
+    sandbox.glla("land").ok();
+    sandbox.plan("# Later\n").glla("verify --rerun").ok().says("1 signed off");
+}
+
+#[test]
+fn a_copied_or_moved_repository_does_not_drop_files_unsaved() {
+    let sandbox = with_run("true");
+    let notes = path_of(&sandbox, "one").join("notes.txt");
+    std::fs::write(&notes, "mine").unwrap();
+    let drop_in = |folder: &str| {
+        let mut glla = sandbox.command(env!("CARGO_BIN_EXE_glla"));
+        Ran::of(glla.args(["drop", "one"]).current_dir(sandbox.repo.with_file_name(folder)))
+    };
+    sandbox.sh("cp -a . ../copy");
+    drop_in("copy").exits(2).says("there is no run `one`");
+    std::fs::rename(&sandbox.repo, sandbox.repo.with_file_name("moved")).unwrap();
+    drop_in("moved").exits(1).says("git worktree repair");
+    assert!(notes.exists());
+
+    std::fs::create_dir(&sandbox.repo).unwrap();
+    sandbox.sh("git -C ../moved worktree repair");
+    drop_in("moved").ok();
+    assert_eq!(sandbox.git("-C ../moved show refs/glla/dropped/one/1:notes.txt"), "mine");
 }
 
 #[test]
