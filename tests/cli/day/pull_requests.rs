@@ -80,8 +80,7 @@ fn a_hand_made_evidence_file_gets_no_further_than_the_rerun() {
     let sandbox = quiet();
     sandbox.plan(&(goal("one").replace("[ ]", "[x]") + "  - evidence: [it](.glla/evidence/one.md)\n"));
     let contract = &sandbox.status()["goals"][0]["contract"];
-    let evidence =
-        serde_json::json!({"goal": "one", "outcome": "done", "contract": {"text": "", "hash": contract}});
+    let evidence = serde_json::json!({"schema": 1, "goal": "one", "outcome": "done", "contract": {"text": "", "hash": contract}});
     sandbox
         .write(".glla/evidence/one.json", evidence.to_string())
         .write(".glla/evidence/one.md", "# Trust me");
