@@ -1,5 +1,8 @@
 //! What the headings above a line say of it: that it is work, done, given up, or something else.
 
+use std::collections::BTreeSet;
+
+use super::Import;
 use super::detail::names_criteria;
 use super::names::plain_name;
 use super::row::{Row, title};
@@ -38,15 +41,60 @@ pub fn of(rows: &[Row]) -> Vec<Filing> {
     let mut open: Vec<(usize, Filing)> = Vec::new();
     let mut filings = Vec::with_capacity(rows.len());
     for (at, row) in rows.iter().enumerate() {
-        let is_caption = (at == 0 || row.line.after_blank) && row.introduces(rows.get(at + 1));
-        if let Some(level) = row.level().or(is_caption.then_some(CAPTION)) {
+        let (next, folded) = (rows.get(at + 1), summary(row));
+        let in_caption = open.last().is_some_and(|(level, _)| *level == CAPTION);
+        // With no blank lines, `Later:` must still end what `Done:` began.
+        let ends_caption = in_caption
+            && row.line.is_text()
+            && !row.is_item()
+            && row.indent == 0
+            && row.text.ends_with(':')
+            && !names_criteria(&plain_name(row.text))
+            && open.last().is_some_and(|(_, filing)| filing.is_done || filing.dropped.is_some());
+        let is_caption = (row.introduces(next) && (at == 0 || row.line.after_blank))
+            || ends_caption
+            || (row.is_status_caption()
+                && next.is_some_and(|next| next.line.is_text() && !next.line.after_blank))
+            || folded.is_some();
+        if in_caption && row.line.is_text() && row.text == "</details>" {
+            open.pop();
+        } else if let Some(level) = row.level().or(is_caption.then_some(CAPTION)) {
             open.retain(|(outer, _)| *outer < level);
             let outer = open.last().map(|(_, filing)| *filing).unwrap_or_default();
-            open.push((level, outer.under(row, at)));
+            open.push((level, outer.under(folded.as_ref().unwrap_or(row), at)));
         }
         filings.push(open.last().map(|(_, filing)| *filing).unwrap_or_default());
     }
     filings
+}
+
+/// The name of a part that is folded away in `<details>`.
+fn summary<'a>(row: &Row<'a>) -> Option<Row<'a>> {
+    if !row.line.is_text() || row.is_item() || row.indent > 2 {
+        return None;
+    }
+    let name = row.text.split_once("<summary>")?.1;
+    Some(Row { text: name.trim_start_matches("<b>").trim_start_matches("<strong>"), ..*row })
+}
+
+/// Warns of each heading that may say that its items are over, where they were queued for want of a surer word.
+pub fn warn_of_unread(rows: &[Row], import: &mut Import) {
+    const WORDS: &str =
+        "done complete completed finished shipped rejected cancelled canceled abandoned deferred postponed";
+    let unsure = import.items.iter().filter(|item| !item.done && !item.has_status);
+    let lines: BTreeSet<usize> = unsure.map(|item| item.line).collect();
+    let headings: Vec<&Row> = rows.iter().filter(|row| row.level().is_some()).collect();
+    for (at, heading) in headings.iter().enumerate() {
+        let end = headings.get(at + 1).map_or(usize::MAX, |next| next.line.number);
+        let mut words = heading.text.split(|letter: char| !letter.is_alphabetic());
+        // `Complete the parser` is an order.
+        if words.any(|word| !matches!(word, "Complete" | "complete") && is_among(&word.to_lowercase(), WORDS))
+            && Status::of_group(heading.text).is_none()
+            && lines.range(heading.line.number..end).next().is_some()
+        {
+            import.warn(heading.line.number, under("the work is read as open", heading));
+        }
+    }
 }
 
 impl Filing {
@@ -90,7 +138,11 @@ pub fn names_work(name: &str) -> bool {
 }
 
 pub fn names_aside(name: &str) -> bool {
-    names_criteria(name) || is_among(&name.replace([' ', '-'], ""), ASIDES)
+    let joined = name.replace([' ', '-'], "");
+    names_criteria(name)
+        || is_among(&joined, ASIDES)
+        || joined.starts_with("nongoals")
+        || joined.starts_with("outofscope")
 }
 
 pub fn names_chapter(name: &str) -> bool {

@@ -9,7 +9,7 @@ use regex::Regex;
 use super::Import;
 use super::dependencies::Links;
 use super::detail::{self, Holder};
-use super::filing::Filing;
+use super::filing::{self, Filing};
 use super::names::title_key;
 use super::row::{Row, is_ticked, outside, title};
 use super::status::Status;
@@ -77,13 +77,17 @@ pub fn read(rows: &[Row], filings: &[Filing], units: &[Range<usize>], import: &m
         .flat_map(|row| summary_keys(row).map(|key| (key, *row)))
         .collect();
     let mut titles = HashSet::new();
-
+    let has_other_work = units.iter().any(|unit| filings[unit.start].aside.is_none());
     for unit in units {
         if import.is_overfull() {
             return;
         }
         let (heading, body) = (&rows[unit.start], &rows[unit.start + 1..unit.end]);
         let (title, marked, id) = name(heading.text);
+        if has_other_work && let Some(aside) = filings[unit.start].aside.filter(|aside| *aside < unit.start) {
+            import.skip(heading.line.number, filing::under("a heading", &rows[aside]));
+            continue;
+        }
         let key = title_key(&title);
         let mut goal = NewGoal { title, context: id.into_iter().collect(), ..NewGoal::default() };
         detail::add(&mut goal, body, Holder::Heading);

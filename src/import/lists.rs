@@ -87,11 +87,17 @@ pub fn read(rows: &[Row], filings: &[Filing], wanted: Lists, import: &mut Import
         detail::add(&mut goal, &own[length..], Holder::ListItem);
         let has_done_tasks = !goal.tasks.is_empty() && goal.tasks.iter().all(|task| task.done);
         let field = own[length..].iter().find_map(Row::status_field);
-        let said = marked.or(field.as_deref().and_then(Status::of));
+        // An outline may have `Done` as an item, with the finished ones under it.
+        let is_group = !head.is_box() && own[length..].iter().any(Row::is_item);
+        let group = if is_group { head.group() } else { None };
+        let said = marked.or(field.as_deref().and_then(Status::of)).or(group);
         let is_implied = has_done_tasks || filing.is_done;
         // An item's own box decides, even where its tasks disagree.
-        let status = head.status().or(said).or(is_implied.then_some(Status::Done));
-        if head.status() == Some(Status::Open)
+        let mut status = head.status().or(said).or(is_implied.then_some(Status::Done));
+        // Nobody ticks what they have given up, so there an open box says nothing.
+        if status == Some(Status::Open) && said == Some(Status::Dropped) {
+            status = said;
+        } else if head.status() == Some(Status::Open)
             && (filing.is_done || said.is_some_and(|said| said != Status::Open))
         {
             import.warn(line, "an open box is queued, although its words or its heading say that it is over");
@@ -118,6 +124,9 @@ pub fn read_lines(rows: &[Row], filings: &[Filing], import: &mut Import) {
         let filing = filings[rows.len() - rest.len()];
         rest = after;
         if !row.line.is_text() && row.line.form != Form::IndentedCode {
+            continue;
+        }
+        if row.is_status_caption() && rest.first().is_some_and(|next| !next.line.after_blank) {
             continue;
         }
         if row.line.form == Form::IndentedCode {

@@ -8,11 +8,14 @@ use super::detail::{self, Holder};
 use super::row::rows;
 use super::status::Status;
 use crate::plan::{NewGoal, Task};
+use crate::text::one_line;
 
 struct Headline<'a> {
     level: usize,
     status: Option<Status>,
     title: String,
+    /// It is archived or commented out, which takes all that is under it off the agenda.
+    is_shelved: bool,
     line: usize,
     body: Vec<&'a str>,
 }
@@ -28,6 +31,13 @@ pub fn read(text: &str, is_named_org: bool) -> Option<Import> {
     let (mut import, mut rest) = (Import::default(), &headlines[..]);
     while let Some((headline, after)) = rest.split_first() {
         rest = after;
+        let is_given_up =
+            headline.status.is_none() && Status::of_group(&headline.title) == Some(Status::Dropped);
+        if headline.is_shelved || is_given_up {
+            import.skip(headline.line, format!("`{}`, and all under it", one_line(&headline.title, 60)));
+            rest = &rest[rest.iter().take_while(|next| next.level > headline.level).count()..];
+            continue;
+        }
         if headline.status.is_none() {
             if after.first().is_none_or(|next| next.level <= headline.level) {
                 import.skip(headline.line, "a headline with no keyword such as TODO");
@@ -74,7 +84,8 @@ fn headlines(text: &str) -> Vec<Headline<'_>> {
             let status = declared.get(word).copied().or(usual);
             let words = if status.is_some() { after } else { rest }.split_whitespace();
             let title = words.filter(|word| !is_markup(word)).collect::<Vec<_>>().join(" ");
-            headlines.push(Headline { level, status, title, line, body: Vec::new() });
+            let is_shelved = title.starts_with("COMMENT ") || rest.contains(":ARCHIVE:");
+            headlines.push(Headline { level, status, title, is_shelved, line, body: Vec::new() });
         } else if let Some(headline) = headlines.last_mut() {
             let word = source.split_whitespace().next().unwrap_or_default();
             if !is_markup(word) && !["CLOSED:", "CLOCK:"].contains(&word) {

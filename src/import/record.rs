@@ -17,7 +17,8 @@ const TITLES: &str = "title name subject summary task story feature item content
 const IDS: &str = "id key number identifier uuid taskid storyid";
 const STATUSES: &str = "status state";
 /// Their value is yes, no, or a date.
-const FLAGS: &str = "passes passed done isdone complete completed iscompleted finished checked closed";
+const FLAGS: &str =
+    "passes passed done isdone complete completed iscompleted finished checked closed duecomplete";
 const DATES: &str = "completedat closedat doneat completeddate";
 const CRITERIA: &str = "acceptancecriteria acceptance criteria successcriteria donewhen steps";
 const TASKS: &str = "subtasks tasks children checklist";
@@ -63,6 +64,11 @@ impl<'a> Record<'a> {
 
     pub fn id(&self) -> Option<String> {
         self.among(IDS).map(|field| words(field.value)).find(|id| !id.is_empty())
+    }
+
+    /// The id of the board's column that it stands in.
+    pub fn column(&self) -> Option<String> {
+        self.among("idlist listid columnid sectionid").next().map(|field| words(field.value))
     }
 
     /// Where its fields disagree, one that says it is over decides.
@@ -197,10 +203,17 @@ fn add_task(goal: &mut NewGoal, task: &Record) {
     goal.tasks.push(Task { text, done: task.status() == Some(Status::Done) });
 }
 
-/// A status may be an object with a name.
+/// A status may be an object with a name. A team chooses that, but the tracker gives it a category.
 fn status_text(value: &Node) -> String {
     match value {
-        Node::Map(_) => Record::new(None, value).title().unwrap_or_default(),
+        Node::Map(_) => {
+            let status = Record::new(None, value);
+            let name = status.title().unwrap_or_default();
+            let categories =
+                status.among("type category statuscategory").map(|field| status_text(field.value));
+            let mut texts = std::iter::once(name.clone()).chain(categories);
+            texts.find(|text| Status::of(text).is_some()).unwrap_or(name)
+        }
         Node::Text(_) | Node::List(_) | Node::Null => words(value),
     }
 }

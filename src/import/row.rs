@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::status::{Status, TICKS};
+use super::status::{Status, TICKS, is_among};
 use crate::plan::lines::{self, Form, Line};
 use crate::plan::syntax::{checkbox, fence, label, list_item};
 
@@ -84,6 +84,33 @@ fn without_status(text: &str) -> (&str, Option<Status>) {
     {
         return (rest.trim_start(), Status::of_word(word));
     }
+    // `Fixed: ...` and `[REJECTED] ...` are marks, and `Fixed width` is not.
+    if let Some((word, rest)) = text.split_once(' ')
+        && word.trim_end_matches('*').ends_with([':', ']', ')'])
+        && let Some(status) = Status::of_outcome(word.trim_matches(['*', ':', '[', ']', '(', ')']))
+    {
+        return (rest.trim_start(), Some(status));
+    }
+    // TaskPaper's `@done(2026-01-04)`.
+    if let Some((title, tag)) = text.rsplit_once(" @")
+        && let Some(status) = tag.split('(').next().and_then(Status::of_outcome)
+    {
+        return (title, Some(status));
+    }
+    if let Some((title, word)) = text.rsplit_once(": ")
+        && word.to_uppercase() == word
+        && let Some(status) = Status::of_outcome(word)
+    {
+        return (title, Some(status));
+    }
+    // A link may follow, as in `... - SHIPPED (#16)`.
+    if let Some((title, said)) = [" - ", " – ", " — "].into_iter().find_map(|dash| text.rsplit_once(dash))
+        && let Some((word, _)) = said.split_once(" (")
+        && word.to_uppercase() == word
+        && let Some(status @ (Status::Done | Status::Dropped)) = Status::of_word(word)
+    {
+        return (title, Some(status));
+    }
     let bracketed = text.strip_suffix([')', ']']).and_then(|text| text.rsplit_once(['(', '[']));
     let dashed = || [" - ", " – ", " — "].into_iter().find_map(|dash| text.rsplit_once(dash));
     let ticked = || text.rfind(TICKS).map(|at| text.split_at(at));
@@ -93,7 +120,7 @@ fn without_status(text: &str) -> (&str, Option<Status>) {
             let is_word = said.contains(TICKS) || text.ends_with([')', ']']) || said.to_uppercase() == said;
             match Status::of(said) {
                 Some(status @ (Status::Done | Status::Dropped))
-                    if is_word || said.eq_ignore_ascii_case("done") =>
+                    if is_word || is_among(&said.to_lowercase(), "done complete completed") =>
                 {
                     (title.trim_end(), Some(status))
                 }
@@ -104,9 +131,18 @@ fn without_status(text: &str) -> (&str, Option<Status>) {
     }
 }
 
-/// What is struck through, if all of the text is.
+/// What is struck through, if all of the text is but for a remark such as `(v1.2)` or `done in #12`.
 fn struck(text: &str) -> Option<&str> {
-    text.strip_prefix("~~")?.strip_suffix("~~").filter(|inner| !inner.contains("~~"))
+    let (inner, rest) = text.strip_prefix("~~")?.split_once("~~")?;
+    let rest = rest.trim_start_matches([' ', '-', '–', '—', ':']);
+    let is_remark = rest.is_empty()
+        || (rest.starts_with('(') && rest.ends_with(')'))
+        || rest
+            .split(' ')
+            .next()
+            .and_then(|word| Status::of_outcome(word.trim_matches(['*', '.', ','])))
+            .is_some();
+    is_remark.then_some(inner)
 }
 
 impl<'a> Row<'a> {
@@ -163,6 +199,19 @@ impl<'a> Row<'a> {
     pub fn introduces(&self, next: Option<&Row>) -> bool {
         let is_caption = self.text.ends_with([':', '：']) || self.text.ends_with("**");
         self.line.is_text() && !self.is_item() && is_caption && next.is_some_and(Row::is_item)
+    }
+
+    /// Whether this is a line such as `DONE:`, which names the lines below it whatever stands around it.
+    pub fn is_status_caption(&self) -> bool {
+        let is_bare = self.line.is_text() && !self.is_item() && self.indent == 0;
+        is_bare && self.text.ends_with(':') && self.group().is_some()
+    }
+
+    /// What it says of the lines below it, if all of its text is a name such as `Done`.
+    pub fn group(&self) -> Option<Status> {
+        let name = self.text.trim_matches(['*', ':']);
+        let is_name = name.chars().all(|letter| letter.is_alphabetic() || " '’".contains(letter));
+        if is_name { Status::of_group(name) } else { None }
     }
 
     pub fn is_struck(&self) -> bool {

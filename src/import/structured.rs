@@ -1,5 +1,7 @@
 //! Finds the list of work in JSON, JSON Lines, YAML or front matter, however deeply it is nested.
 
+use std::collections::HashMap;
+
 use super::Import;
 use super::filing::{names_aside, names_work};
 use super::found::check_count;
@@ -59,6 +61,10 @@ fn add(name: &str, lists: &[List], import: &mut Import) -> Result<()> {
     let (taken, others): (Vec<&List>, Vec<&List>) =
         lists.iter().partition(|list| Some(list.likeness) == best);
     check_count(name, taken.iter().map(|list| list.members.len()).sum())?;
+    // A board's export may keep its columns in one list, and its cards in another.
+    let columns = others.iter().flat_map(|list| &list.members).map(|(key, node)| Record::new(*key, node));
+    let columns: HashMap<String, Status> =
+        columns.filter_map(|column| Some((column.id()?, Status::of_group(&column.title()?)?))).collect();
     for list in others {
         import.skip(0, format!("the list `{}`", one_line(list.name, 60)));
     }
@@ -75,7 +81,12 @@ fn add(name: &str, lists: &[List], import: &mut Import) -> Result<()> {
         }
         records.sort_by(|one, other| one.priority().total_cmp(&other.priority()));
         let first = import.items.len();
-        records.iter().try_for_each(|record| record.add_to(import, list.filed, 0))?;
+        for record in &records {
+            let (column, at) = (record.column().and_then(|id| columns.get(&id).copied()), import.items.len());
+            record.add_to(import, column.filter(|status| *status != Status::Open).or(list.filed), 0)?;
+            // There `closed: false` says only that a card is not archived.
+            import.items[at..].iter_mut().for_each(|item| item.done |= column == Some(Status::Done));
+        }
         import.items[first..].iter_mut().for_each(|item| item.links.list = number);
     }
     Ok(())

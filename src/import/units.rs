@@ -31,12 +31,17 @@ pub fn read(rows: &[Row], document: Option<&Document>, import: &mut Import) -> R
     } else {
         lists::read_lines(rows, &filings, import);
     }
-    match document.and_then(|document| document.status(rows)) {
+    // The status under a first heading that is itself an item is that item's alone.
+    let opening = if units.first().is_some_and(|unit| unit.start == 0) { &[] } else { rows };
+    match document.and_then(|document| document.status(opening)) {
         Some(Status::Done) => take_as_done(import),
         Some(Status::Dropped) if !import.items.is_empty() => {
             import.warn(0, "the source says that it was given up")
         }
         Some(Status::Dropped | Status::Open) | None => {}
+    }
+    if document.is_some() && !import.is_document {
+        filing::warn_of_unread(rows, import);
     }
     Ok(())
 }

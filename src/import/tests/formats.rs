@@ -166,6 +166,57 @@ fn tables_fields_and_marks_say_what_is_done() {
 }
 
 #[test]
+fn work_that_is_over_is_known_in_other_wordings() {
+    for done in ["Completed in v1.2", "Completed Milestones", "What's done", "Done so far"] {
+        for dropped in
+            ["Rejected proposals", "Considered and rejected", "Decided against", "Non-goals for v1"]
+        {
+            read("t.md", &format!("## {done}\n- a\n## Planned\n- b\n## {dropped}\n- c\n"), &["x a", "b"]);
+        }
+    }
+    for (name, source) in [
+        ("t.md", "- Fixed: a\n- b\n- **REJECTED**: c\n- [ ] [WONTFIX] d\n"),
+        ("t.md", "- ~~a~~ done in #12\n- b\n- [ ] ~~c~~ (not needed)\n"),
+        ("t.md", "## Phase 1: a — Complete\n## Phase 2: b\n## Phase 3: c: CANCELLED\n"),
+        ("t.md", "<details>\n<summary>Completed</summary>\n\n- a\n\n</details>\n\n- b\n"),
+        ("t.md", "Done:\n- a\nLater:\n- b\nRejected:\n- c\n"),
+        ("t.md", "- ~~a~~ **Done** (see the log).\n- b\n- c - DROPPED ([#3](issues/3))\n"),
+        ("t.md", "## Task 1: a\nStatus: done\n## Task 2: b\n"),
+        ("t.md", "## Work\n### Task 1: a ✅\n### Task 2: b\n## Out of scope\n### Task 3: c\n"),
+        (
+            "t.md",
+            "| Task | Status |\n|-|-|\n| a | Done |\n| b | Done in part |\n| c | Rejected because slow |\n",
+        ),
+        ("t.txt", "DONE:\na\n\nTODO:\nb\n\nREJECTED:\nc\n"),
+        ("t.taskpaper", "Inbox:\n\t- a @done(2026-01-04)\n\t- b\n\t- c @cancelled\n"),
+        (
+            "t.org",
+            "* DONE a\n* TODO b\n* Rejected\n** TODO c\n* Old :ARCHIVE:\n** TODO d\n* COMMENT x\n** TODO e\n",
+        ),
+        ("t.yaml", "- {title: a, state: {name: Live, type: completed}}\n- {title: b, state: {name: Todo}}\n"),
+        (
+            "t.yaml",
+            "lists: [{id: p, name: Done, closed: false}, {id: q, name: Soon, closed: false}]\n\
+                    cards: [{name: a, idList: p, closed: false}, {name: b, idList: q, closed: false}]\n",
+        ),
+    ] {
+        read(name, source, &["x a", "b"]);
+    }
+    read("t.md", "- b\n  - s\n- Done\n  - a\n- Rejected\n  - c\n", &["b", "x Done"]);
+}
+
+#[test]
+fn a_word_that_may_be_part_of_the_work_leaves_it_open() {
+    for heading in ["Closed captions", "Complete in parallel", "Fixed width", "Archive by date"] {
+        assert_eq!(remarks(&read("t.md", &format!("## {heading}\n- a\n"), &["a"])), "");
+    }
+    let titles = ["Archive: move logs", "~~XML~~ JSON export", "Show: done", "Set it to DONE"];
+    read("t.md", &titles.map(|title| format!("- {title}\n")).concat(), &titles);
+    let import = read("t.md", "## Completed orders page\n- a\n", &["a"]);
+    assert_eq!(remarks(&import), "the work is read as open under `Completed orders page`\n");
+}
+
+#[test]
 fn task_elements_are_items_and_bring_no_command() {
     let source = "<tasks>\n<task type=\"auto\">\n  <name>Task 1: a</name>\n  <verify>x && y < z</verify>\n  \
                   <done>it shows</done>\n</task>\n</tasks>\n```sh\n# 1. look\n```\n";
