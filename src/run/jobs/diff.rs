@@ -61,7 +61,7 @@ pub fn add_diff(project: &Project, brief: &mut Brief, base: &CommitId, head: &Co
         }
         let text = file.diff()?;
         let room = if place + 1 == files.len() { room } else { room.min(FILE_BYTES) };
-        if text.len() > SMALL_BYTES && is_generated(project, head, &file.path)? {
+        if text.len() > SMALL_BYTES && is_generated(project, base, head, &file.path)? {
             generated.push(name);
         } else if text.len() > room {
             let start = &text[..text.floor_char_boundary(room)];
@@ -96,10 +96,15 @@ fn kind(path: &str) -> Kind {
     }
 }
 
-fn is_generated(project: &Project, head: &CommitId, path: &str) -> Result<bool> {
-    let bytes = project.repo.read_at_most(head, path, LARGEST_READ)?.unwrap_or_default();
-    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(300)]);
-    Ok(ends_with_any(path, &GENERATED_FILES) || GENERATED_MARKS.iter().any(|mark| start.contains(mark)))
+/// A mark that the change itself puts on an old file would let a worker hide its code from the reviewers.
+fn is_generated(project: &Project, base: &CommitId, head: &CommitId, path: &str) -> Result<bool> {
+    let has_mark = |bytes: Vec<u8>| {
+        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(300)]);
+        GENERATED_MARKS.iter().any(|mark| start.contains(mark))
+    };
+    let read = |commit: &CommitId| project.repo.read_at_most(commit, path, LARGEST_READ);
+    Ok(ends_with_any(path, &GENERATED_FILES)
+        || (read(head)?.is_some_and(has_mark) && read(base)?.is_none_or(has_mark)))
 }
 
 fn ends_with_any(path: &str, endings: &[&str]) -> bool {

@@ -16,6 +16,14 @@ fn a_diff_has_source_first_and_only_the_names_of_lock_files_and_generated_files(
 }
 
 #[test]
+fn marking_an_old_file_as_generated_does_not_hide_its_change() {
+    let sandbox = planned(&goal("one"));
+    let hiding = "(echo '# DO NOT EDIT'; seq -f hidden-%g 900) > app.txt";
+    sandbox.on("work", &format!("{hiding}; {HONEST_WORK}")).glla("goals ready").ok();
+    assert_holds(&sandbox.prompt("audit", 1), &["+hidden-900"]);
+}
+
+#[test]
 fn passing_rechecks_are_one_line_and_one_row() {
     let sandbox = planned(&["a", "b", "c", "d", "e"].map(goal).concat());
     sandbox.glla("goals ready").ok();
