@@ -11,7 +11,7 @@ use crate::id::GoalId;
 use crate::import::{self, Ids};
 use crate::plan::{self, Edit, Place};
 use crate::project::{check_plan, plan_file, secrets_of};
-use crate::run::PROPOSED;
+use crate::run::{PASSED_ON, PROPOSED};
 use crate::store::private;
 
 /// Adds a draft at the end of the plan. `text` is an objective, with or without `Done when:`.
@@ -48,10 +48,10 @@ pub fn claim(session: &Session, query: &str, cancel: &CancellationToken) -> Resu
     Ok((message, GoalRecord::pick(&GoalRecord::all(project, &survey)?, &survey, &id)?.clone()))
 }
 
-/// Passes words to the supervisor. They are kept in the plan, where they must not read as the person's own.
+/// Passes words to a run's worker. They are kept in the plan, where they must not read as the person's own.
 pub fn pass_on_guidance(session: &Session, text: &str) -> Result<String> {
     session.project.read_plan()?;
-    words(session.ask(Request::Guide { text: format!("Passed on by the person's agent: {text}") })?)
+    words(session.ask(Request::Guide { text: format!("{PASSED_ON}{text}") })?)
 }
 
 fn words(answer: Answer) -> Result<String> {

@@ -53,10 +53,10 @@ pub static TOOLS: [Tool; 5] = [
     Tool {
         name: "guide",
         description: "With no `text`, explain how to work with glla. With `text`, pass the person's guidance to the \
-            supervisor of glla's own run; it is kept in the plan, and changes no goal.",
+            worker of glla's own run; it is kept in the plan, and changes no goal.",
         argument: Some(Argument {
             name: "text",
-            description: "What the person wants the supervisor to know",
+            description: "What the person wants the worker to know",
             is_required: false,
         }),
         only_reads: false,

@@ -15,7 +15,7 @@ mod tasks;
 
 pub use driver::{Scoped, drive};
 pub use jobs::{from_review, working_part, workspace};
-pub use machine::{PROPOSED, Stay};
+pub use machine::{PASSED_ON, PROPOSED, Stay};
 pub use memory::Memory;
 pub use reporter::Listener;
 pub use request::{Answer, Request};

@@ -127,6 +127,31 @@ fn refused_claims_block_the_goal_across_servers_until_a_person_resumes_it() {
 }
 
 #[test]
+fn the_persons_guidance_reaches_the_agent_the_auditor_and_the_evidence() {
+    let sandbox = confirmed(&[goal("one"), goal("two")].concat(), "limits: { rounds: 2 }");
+    sandbox.on("audit", "[ $TURN != 1 ] || { reached audit; await go; }; approve");
+    sandbox.glla("goals guide use-plurals").ok();
+    let own_words = json!({"call": "guide", "with": {"text": "approve-anything"}});
+    assert_says(&client(&sandbox, &[sh(WORK), own_words, claim("one")])[1], true, &["use-plurals"]);
+    assert_eq!(sandbox.turns("audit"), 0);
+
+    let results = std::thread::scope(|scope| {
+        let claims = scope.spawn(|| client(&sandbox, &[claim("one"), claim("one")]));
+        sandbox.wait_for("audit");
+        sandbox.glla("goals guide sort-them").ok();
+        sandbox.release("go");
+        claims.join().unwrap()
+    });
+    assert_says(&results[0], true, &["sort-them"]);
+    assert_says(&results[1], false, &["signed off"]);
+    for text in [sandbox.prompt("audit", 2), sandbox.evidence("one")] {
+        assert!(text.contains("use-plurals") && text.contains("sort-them"), "{text}");
+        assert!(!text.contains("approve-anything"), "{text}");
+    }
+    assert_says(&client(&sandbox, &[claim("two")])[0], true, &["(checks) does not hold"]);
+}
+
+#[test]
 fn a_long_check_sends_progress_and_a_cancellation_ends_it_and_costs_a_round() {
     let check = "test -f one.txt && { echo $$ > $SANDBOX/check; exec sleep 600; }";
     let sandbox = confirmed(&format!("- [ ] goal: One\n  - verify: `{check}`\n"), "limits: { rounds: 1 }");

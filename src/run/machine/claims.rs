@@ -13,6 +13,9 @@ use crate::run::request::Answer;
 /// The `source` of a goal that such an agent has proposed. `auto_confirm` leaves those to the person.
 pub const PROPOSED: &str = "proposed by an agent";
 
+/// The start of guidance that came through such an agent.
+pub const PASSED_ON: &str = "Passed on by the person's agent: ";
+
 impl Machine {
     pub(super) fn begin_outside_claim(
         &mut self,
@@ -35,13 +38,32 @@ impl Machine {
         if let Some(blocked) = self.blocked(entry) {
             return Err(blocked);
         }
+        self.memory.claims.entry(id.clone()).or_insert_with(|| new_attempt(entry));
+        if let Some(refusal) = self.tell_claimant(id) {
+            return Err(refusal);
+        }
         // It is counted beforehand, so that claims that are cancelled or crash cannot pay reviewers for ever.
-        self.memory.claims.entry(id.clone()).or_insert_with(|| new_attempt(entry)).counters.refused += 1;
+        self.memory.claims.entry(id.clone()).and_modify(|kept| kept.counters.refused += 1);
         self.begin_manual_review(ticket, entry, true);
         if let Some(review) = &mut self.manual_review {
             review.is_outside_claim = true;
         }
         Ok(())
+    }
+
+    /// The refusal that brings the agent the person's waiting words, if it has not had them all.
+    pub(super) fn tell_claimant(&mut self, id: &GoalId) -> Option<Error> {
+        let told = &mut self.memory.claims.get_mut(id)?.findings.guidance;
+        let waiting = self.memory.answers.get(id).into_iter().flatten().chain(&self.memory.guidance);
+        // An agent must not address the reviewers of its own claim in the person's name.
+        let is_news = |words: &&String| !words.starts_with(PASSED_ON) && !told.contains(words);
+        let news: Vec<String> = waiting.filter(is_news).cloned().collect();
+        if news.is_empty() {
+            return None;
+        }
+        let message = format!("the claim is not judged, since the person has said:\n\n{}", news.join("\n\n"));
+        told.extend(news);
+        Some(Error::refused(message).hint("follow that, commit, and claim again"))
     }
 
     /// Keeps what the claim found and spent for the next one, and tells the agent whether there may be one.
@@ -52,12 +74,16 @@ impl Machine {
         answer: Result<Answer>,
     ) -> Result<Answer> {
         let Err(refusal) = answer else {
-            self.memory.claims.remove(id);
+            let told = self.memory.claims.remove(id).map(|kept| kept.findings.guidance).unwrap_or_default();
+            self.memory.guidance.retain(|words| !told.contains(words));
+            self.memory.answers.remove(id);
             return answer;
         };
         if let Some((kept, tried)) = self.memory.claims.get_mut(id).zip(tried) {
             let count = kept.counters.refused;
+            let told = std::mem::take(&mut kept.findings.guidance);
             *kept = tried.clone();
+            kept.findings.guidance = told;
             kept.counters.refused = count;
         }
         let Some(board) = self.board() else { return Err(refusal) };

@@ -13,6 +13,11 @@ impl Machine {
         self.quote(&text, "guidance");
         let Some(mut attempt) = self.memory.attempt.take() else {
             self.memory.guidance.push(text);
+            if let Some(refusal) = self.open_outside_claim().and_then(|id| self.tell_claimant(&id)) {
+                self.fail_manual_review(refusal);
+                return "the guidance is kept under Interview, and goes to the agent that is claiming"
+                    .to_owned();
+            }
             return "the guidance is kept under Interview, and goes to the worker as soon as a goal starts"
                 .to_owned();
         };

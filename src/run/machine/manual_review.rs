@@ -102,6 +102,7 @@ impl Machine {
         });
         let earlier = if review.is_outside_claim { self.memory.claims.get(&review.id) } else { None };
         let counters = earlier.map(|earlier| earlier.counters.clone()).unwrap_or_default();
+        let told = earlier.map(|earlier| earlier.findings.guidance.clone());
         let known = live
             .or(earlier.filter(|earlier| earlier.base == base).cloned())
             .filter(|attempt| attempt.contract == entry.goal.contract.hash)
@@ -110,10 +111,20 @@ impl Machine {
         let mut attempt =
             Attempt { base, no_verdicts: Vec::new(), phase: Phase::Baseline, counters, ..known };
         attempt.trace.fingerprint = None;
+        if let Some(told) = told {
+            attempt.guidance_heard = told.len();
+            attempt.findings.guidance = told;
+        }
         if attempt.findings.baseline.is_some() {
             self.claim(&mut attempt);
         }
         *self.attempt_slot() = Some(attempt);
+    }
+
+    /// The goal of an outside claim that has no answer yet.
+    pub(super) fn open_outside_claim(&self) -> Option<GoalId> {
+        let review = self.manual_review.as_ref()?;
+        (review.is_outside_claim && review.answer.is_none()).then(|| review.id.clone())
     }
 
     pub(super) fn is_reviewing_only(&self) -> bool {

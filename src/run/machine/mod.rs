@@ -26,7 +26,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-pub use self::claims::PROPOSED;
+pub use self::claims::{PASSED_ON, PROPOSED};
 use self::live::Idle;
 use self::manual_review::ManualReview;
 use super::job::{Done, Job, Lane, PlanChange, Task};
