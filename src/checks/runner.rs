@@ -24,7 +24,7 @@ use crate::plan::{Globs, Plan};
 use crate::process::{self, Finished, Launch};
 use crate::repo::{Checkout, How, Keep, Repo};
 use crate::secrets::Secrets;
-use crate::store::EVIDENCE_FOLDER;
+
 use crate::test_results::{Collector, TestResults};
 use crate::text;
 
@@ -286,7 +286,7 @@ impl<'a> CheckRunner<'a> {
         }
         let changes = self.options.repo.changes(&self.checkout.commit()?, &self.commit).ok()?;
         let mut changed: Vec<String> = changes.into_iter().map(|change| change.path).collect();
-        changed.retain(|path| !(self.options.is_paperwork)(path) && !path.starts_with(EVIDENCE_FOLDER));
+        changed.retain(|path| !(self.options.is_paperwork)(path) && !path.starts_with(".glla/"));
         cargo::prune_targets(self.checkout.path(), &self.files, &changed).ok()
     }
 

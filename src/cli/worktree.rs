@@ -170,7 +170,7 @@ fn enter(context: &Context, checkout: &Session, session: Session) -> Result<()> 
     let Run { name, branch, path, .. } = &run;
     output::note(&text::printable(&format!(
         "run `{name}` has its own worktree, {}, on branch {branch}\n\
-         `--run {name}` aims a command at it, and `glla land {name}` or `glla pr {name}` brings it home",
+         `--run {name}` aims a command at it, `glla land {name}` merges it, and `glla pr {name}` opens a pull request",
         path.display()
     )));
     let project = &checkout.project;

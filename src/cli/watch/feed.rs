@@ -124,6 +124,8 @@ impl Feed {
             Ok(Wake::Detached) => {
                 self.is_attached = false;
                 self.survey = None;
+                // The last line is a status, even if one was read after the run ended and before its last events came.
+                self.said.clear();
                 self.look();
                 self.has_ended = !self.follows;
             }

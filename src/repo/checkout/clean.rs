@@ -86,7 +86,9 @@ pub fn clean(
 
 /// A fingerprint of all that decides how a blob is written to disk.
 fn rules(tracked: &Entries, filters: &Filters) -> String {
-    let attributes = tracked.iter().filter(|(path, _)| paths::is_named(path, ".gitattributes"));
+    // The first sign-off adds one for its evidence, which must not make every file look new to a compiler.
+    let is_rule = |path: &[u8]| paths::is_named(path, ".gitattributes") && path != b".glla/.gitattributes";
+    let attributes = tracked.iter().filter(|(path, _)| is_rule(path));
     let attributes: BTreeSet<_> = attributes.map(|(path, entry)| (path, &entry.id)).collect();
     text::sha256(format!("{attributes:?} {filters:?}"))
 }
