@@ -24,7 +24,6 @@ use crate::plan::{Globs, Plan};
 use crate::process::{self, Finished, Launch};
 use crate::repo::{Checkout, How, Keep, Repo};
 use crate::secrets::Secrets;
-
 use crate::test_results::{Collector, TestResults};
 use crate::text;
 

@@ -139,17 +139,29 @@ fn a_quota_wall_shows_its_next_try() {
     assert!(widget.contains("(1h 5") || widget.contains("(2h 0m)"), "{widget}");
 }
 
-#[test]
-fn opening_pi_restarts_an_interrupted_run_only_with_auto_resume() {
+/// A project whose run was killed while its worker was at work.
+fn interrupted() -> Project {
     let project = Project::new();
     project.slow_worker().plan(&goal("one")).glla("goals ready --detach").ok();
     project.wait_for("working");
     let pid = project.status()["run"]["pid"].as_i64().unwrap();
     kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), Signal::KILL).unwrap();
     wait_until("the run is gone", || project.status()["interrupted"] == true);
-    project.pi().widget("interrupted · /glla run");
-    assert_eq!(project.turns("work"), 1);
+    project
+}
 
+#[test]
+fn opening_pi_leaves_an_interrupted_run_alone() {
+    let project = interrupted();
+    project.pi().widget("interrupted · /glla run");
+    // pi runs this in the background, where no test can wait for it.
+    project.glla("resume --auto").ok();
+    assert_eq!((project.turns("work"), &project.status()["interrupted"]), (1, &true.into()));
+}
+
+#[test]
+fn opening_pi_restarts_an_interrupted_run_with_auto_resume() {
+    let project = interrupted();
     project.on("work", HONEST_WORK).settings("auto_resume: true");
     project.pi().notice("done: Write one");
 }
