@@ -24,7 +24,7 @@ use crate::plan::{Globs, Plan};
 use crate::process::{self, Finished, Launch};
 use crate::repo::{Checkout, How, Keep, Repo};
 use crate::secrets::Secrets;
-use crate::test_results::{Collector, TestResults};
+use crate::test_results::{Collector, Recorders, TestResults};
 use crate::text;
 
 const SHOWN_START: usize = 1500;
@@ -68,6 +68,7 @@ pub struct CheckRunner<'a> {
     /// Empty if the plan has a `setup` of its own.
     inferred: Setup,
     environment: Environment,
+    recorders: Recorders,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -92,14 +93,15 @@ impl<'a> CheckRunner<'a> {
         let folders = [""].into_iter().chain(inner.map(|install| install.folder.as_str()));
         let mut first: Vec<_> =
             folders.map(|folder| ("PATH", checkout.path().join(folder).join(".venv/bin"))).collect();
-        if has_python(&files) {
+        let recorders = Recorders::for_files(files.iter().map(|(path, _)| path.as_str()));
+        if recorders.python {
             first.push(("PYTHONPATH", python::import_guard(&checkout)?));
         }
         first.extend(environment::redirected_programs(&checkout, repo.root()).map(|folder| ("PATH", folder)));
         let mut environment = Environment::of_checkout(checkout.path(), repo.root(), &first);
         environment.set.push(("GLLA_CHECKOUT".into(), checkout.path().into()));
         environment.set.push(("CI".into(), "true".into()));
-        Ok(Self { options, commit: commit.clone(), checkout, files, inferred, environment })
+        Ok(Self { options, commit: commit.clone(), checkout, files, inferred, environment, recorders })
     }
 
     pub fn checkout(&self) -> &Checkout {
@@ -240,10 +242,9 @@ impl<'a> CheckRunner<'a> {
             return Ok((finished, None));
         }
         let scratch = Scratch::new().cannot("make a temporary folder")?;
-        let mut collector =
-            Collector::new(&scratch.path(), &launch.cwd).cannot("make a folder for test results")?;
-        let mut variables = collector.environment(|name| launch.variable(name));
-        variables.retain(|(name, _)| name != "PYTHONPATH" || has_python(&self.files));
+        let mut collector = Collector::new(&scratch.path(), &launch.cwd, self.recorders)
+            .cannot("make a folder for test results")?;
+        let variables = collector.environment(|name| launch.variable(name));
         launch.env.extend(variables);
         shell::merge_streams(&mut launch);
         // The end of `cargo test`, read alone, would say that no test ran.
@@ -299,10 +300,6 @@ impl<'a> CheckRunner<'a> {
                 .ok();
         }
     }
-}
-
-fn has_python(files: &[(String, String)]) -> bool {
-    files.iter().any(|(path, _)| path.ends_with(".py"))
 }
 
 /// A compiler's first error is at the start, and a test runner's summary at the end.

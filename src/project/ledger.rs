@@ -24,6 +24,9 @@ const RECORD_FILE: &str = "record.json";
 const GOALS_FILE: &str = "goals.json";
 const PLAN_FILE: &str = "plan.md";
 
+/// A path and its content.
+type File = (String, Vec<u8>);
+
 #[derive(Debug, Clone)]
 pub struct Ledger {
     pub record: Record,
@@ -166,26 +169,46 @@ impl Ledger {
         done.into_iter().filter_map(|(id, _)| self.plan.goal(id)).cloned().collect()
     }
 
-    pub fn save(&self, project: &Project) -> Result<()> {
+    /// Returns the commit that holds it.
+    pub fn save(&self, project: &Project) -> Result<CommitId> {
         self.save_as(&project.repo, &project.ledger_ref())
     }
 
-    pub fn save_as(&self, repo: &Repo, reference: &str) -> Result<()> {
+    pub fn save_as(&self, repo: &Repo, reference: &str) -> Result<CommitId> {
+        let mut files = vec![self.goals_file(), (PLAN_FILE.to_owned(), self.text.as_bytes().to_vec())];
+        files.extend(self.terms.0.clone());
+        self.write(repo, reference, None, files)
+    }
+
+    /// Like `save`, where the commit `saved` differs from this ledger only in its record, `old`.
+    pub fn save_record(&self, project: &Project, saved: &CommitId, old: &Record) -> Result<CommitId> {
+        let have_goals_changed = self.record.closed != old.closed || self.record.queued != old.queued;
+        let files = Vec::from_iter(have_goals_changed.then(|| self.goals_file()));
+        self.write(&project.repo, &project.ledger_ref(), Some(saved), files)
+    }
+
+    fn goals_file(&self) -> File {
         let goals =
             Goals { closed: Cow::Borrowed(&self.record.closed), queued: Cow::Borrowed(&self.record.queued) };
-        let mut files = vec![
-            (RECORD_FILE.to_owned(), serde_json::to_vec(&self.record).unwrap_or_default()),
-            (GOALS_FILE.to_owned(), serde_json::to_vec(&goals).unwrap_or_default()),
-            (PLAN_FILE.to_owned(), self.text.as_bytes().to_vec()),
-        ];
-        files.extend(self.terms.0.clone());
+        (GOALS_FILE.to_owned(), serde_json::to_vec(&goals).unwrap_or_default())
+    }
+
+    /// Commits the record and `files`, with the other files of `over`.
+    fn write(
+        &self,
+        repo: &Repo,
+        reference: &str,
+        over: Option<&str>,
+        mut files: Vec<File>,
+    ) -> Result<CommitId> {
+        files.push((RECORD_FILE.to_owned(), serde_json::to_vec(&self.record).unwrap_or_default()));
         // As parents, these outlive a rebase and git's clean-up.
         let bases = self.record.live.values().map(|base| base.commit.clone());
         let parents: BTreeSet<CommitId> =
             bases.chain(self.record.pending.as_ref().map(|pending| pending.commit.clone())).collect();
         let message = format!("glla: what is confirmed in {}", self.record.plan);
-        let commit = repo.keep(&files, &Vec::from_iter(parents), &message)?;
-        repo.set_reference(reference, &commit)
+        let commit = repo.keep(over, &files, &Vec::from_iter(parents), &message)?;
+        repo.set_reference(reference, &commit).map(|()| commit)
     }
 
     /// Changes whenever the confirmed terms do.

@@ -7,10 +7,13 @@ use super::{Ledger, Project, Record};
 use crate::agent::Prompts;
 use crate::config::Settings;
 use crate::error::Result;
+use crate::id::CommitId;
 
 pub struct LedgerStore {
     project: Rc<Project>,
     ledger: RefCell<Option<Rc<Ledger>>>,
+    /// The commit that we last wrote it in. The ref itself may have been moved by others.
+    saved: RefCell<Option<CommitId>>,
     /// Under the confirmed terms, or with nothing confirmed, under the files as they are.
     settings: RefCell<Rc<Settings>>,
     prompts: RefCell<Option<Rc<Prompts>>>,
@@ -28,6 +31,7 @@ impl LedgerStore {
             ledger: RefCell::new(ledger.map(Rc::new)),
             settings: RefCell::new(Rc::new(settings)),
             prompts: RefCell::default(),
+            saved: RefCell::default(),
         })
     }
 
@@ -56,7 +60,7 @@ impl LedgerStore {
     /// Stores a new confirmation.
     pub(super) fn replace(&self, ledger: Ledger) -> Result<()> {
         let settings = self.project.settings_under(&ledger.terms)?;
-        ledger.save(&self.project)?;
+        self.saved.replace(Some(ledger.save(&self.project)?));
         self.ledger.replace(Some(Rc::new(ledger)));
         self.settings.replace(Rc::new(settings));
         self.prompts.take();
@@ -66,13 +70,19 @@ impl LedgerStore {
     pub(super) fn forget(&self) -> Result<()> {
         self.project.repo.delete_reference(&self.project.ledger_ref())?;
         self.ledger.take();
+        self.saved.take();
         Ok(())
     }
 
     pub fn update(&self, change: impl FnOnce(&mut Record)) -> Result<()> {
-        let mut ledger = Ledger::clone(&*self.get()?);
+        let old = self.get()?;
+        let mut ledger = Ledger::clone(&old);
         change(&mut ledger.record);
-        ledger.save(&self.project)?;
+        let saved = match self.saved.take() {
+            Some(saved) => ledger.save_record(&self.project, &saved, &old.record)?,
+            None => ledger.save(&self.project)?,
+        };
+        self.saved.replace(Some(saved));
         self.ledger.replace(Some(Rc::new(ledger)));
         Ok(())
     }

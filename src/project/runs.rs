@@ -68,7 +68,7 @@ pub fn take_back_plan(checkout: &Project, run: &Run, ledger: &Ledger, merged: &C
         return Ok(());
     }
     let record = Record { head: Some(merged.clone()), live: Default::default(), ..ledger.record.clone() };
-    Ledger { record, ..ledger.clone() }.save(&checkout)
+    Ledger { record, ..ledger.clone() }.save(&checkout).map(drop)
 }
 
 /// Removes the worktree, the branch and all that was kept for them. Its work must be safe elsewhere.

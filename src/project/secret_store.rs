@@ -1,6 +1,6 @@
 //! The secrets that glla can know of in a project: the environment's, and those in ignored files at any depth.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fs;
 use std::rc::Rc;
 
@@ -16,6 +16,8 @@ const SKIPPED_FOLDERS: [&str; 9] =
 
 pub struct SecretStore {
     project: Rc<Project>,
+    /// Unlike the files, it cannot change during a run.
+    environment: OnceCell<Secrets>,
     goal_ids: RefCell<Vec<GoalId>>,
     /// A secret stays among these although its file is deleted, or no longer ignored.
     known: RefCell<Rc<Secrets>>,
@@ -24,12 +26,20 @@ pub struct SecretStore {
 
 impl SecretStore {
     pub(super) fn new(project: Rc<Project>) -> Self {
-        Self { project, goal_ids: RefCell::default(), known: RefCell::default(), is_fresh: Cell::new(false) }
+        Self {
+            project,
+            environment: OnceCell::new(),
+            goal_ids: RefCell::default(),
+            known: RefCell::default(),
+            is_fresh: Cell::new(false),
+        }
     }
 
     pub fn get(&self) -> Rc<Secrets> {
         if !self.is_fresh.replace(true) {
-            let secrets = secrets_of(&self.project).with_those_of(&self.known.borrow());
+            let environment = self.environment.get_or_init(|| of_environment(&self.project)).clone();
+            let secrets = environment.with_files(self.project.root(), &secret_files(&self.project));
+            let secrets = secrets.with_those_of(&self.known.borrow());
             self.known.replace(Rc::new(secrets.sparing(self.goal_ids.borrow().iter().map(GoalId::as_str))));
         }
         self.known.borrow().clone()
@@ -51,7 +61,11 @@ impl SecretStore {
 
 /// The secrets as they are now, for a command that needs them once.
 pub fn secrets_of(project: &Project) -> Secrets {
-    let mut secrets = Secrets::gather(project.root(), &secret_files(project));
+    of_environment(project).with_files(project.root(), &secret_files(project))
+}
+
+fn of_environment(project: &Project) -> Secrets {
+    let mut secrets = Secrets::of_environment(project.root());
     if let Ok(folder) = checks::checkouts_folder() {
         secrets = secrets.replacing_path(&Checkout::files_in(&project.repo, &folder), ".");
     }

@@ -29,8 +29,14 @@ impl Repo {
         Ok(())
     }
 
-    /// A bookkeeping commit of exactly these files, unfiltered and unsigned.
-    pub fn keep(&self, files: &[(String, Vec<u8>)], parents: &[CommitId], message: &str) -> Result<CommitId> {
+    /// A bookkeeping commit, unfiltered and unsigned, of these files and the other ones of the commit `over`.
+    pub fn keep(
+        &self,
+        over: Option<&str>,
+        files: &[(String, Vec<u8>)],
+        parents: &[CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
         let mut edits = Edits::new();
         for (path, bytes) in files {
             edits.insert(
@@ -38,7 +44,7 @@ impl Repo {
                 Some(Entry { mode: FILE, id: self.objects().write_blob(bytes)? }),
             );
         }
-        self.objects().write_commit(&self.objects().write_tree(None, &edits)?, parents, &tidy(message))
+        self.objects().write_commit(&self.objects().write_tree(over, &edits)?, parents, &tidy(message))
     }
 
     /// A commit on `parent` that changes only these paths (`None` deletes), with the user's identity, signing

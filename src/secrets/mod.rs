@@ -44,21 +44,27 @@ pub struct Found {
 }
 
 impl Secrets {
-    /// From the environment, and from `files`, whose paths start at the worktree.
-    pub fn gather(worktree: &Path, files: &[String]) -> Self {
+    pub fn of_environment(worktree: &Path) -> Self {
         let mut secrets = Self::default().replacing_path(worktree, ".");
         for (name, value) in env::vars_os() {
             values::add_variable(&mut secrets.known, &name.to_string_lossy(), &value.to_string_lossy());
         }
-        for file in files {
-            if let Some(text) = files::read(&worktree.join(file)) {
-                values::add_file(&mut secrets.known, file, &text);
-            }
-        }
+
         match env::home_dir() {
             Some(home) => secrets.replacing_path(&home, "~"),
             None => secrets,
         }
+    }
+
+    /// Also with the secrets in `files`, whose paths start at the worktree.
+    pub fn with_files(mut self, worktree: &Path, files: &[String]) -> Self {
+        for file in files {
+            if let Some(text) = files::read(&worktree.join(file)) {
+                values::add_file(&mut self.known, file, &text);
+            }
+        }
+        self.searcher.take();
+        self
     }
 
     /// Without the values that are part of these names, as `postgres` may be both a password and a word of an id.

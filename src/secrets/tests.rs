@@ -22,7 +22,7 @@ fn file(path: &str, content: impl AsRef<[u8]>) -> Secrets {
     let file = worktree.path().join(path);
     fs::create_dir_all(file.parent().unwrap()).unwrap();
     fs::write(file, content).unwrap();
-    Secrets::gather(worktree.path(), &[path.to_owned()])
+    Secrets::of_environment(worktree.path()).with_files(worktree.path(), &[path.to_owned()])
 }
 
 fn names(secrets: &Secrets, content: impl AsRef<[u8]>) -> Vec<String> {
@@ -162,7 +162,7 @@ fn pipes_devices_folders_and_huge_files_do_not_hold_it_up() {
     fs::write(path("huge.env"), format!("API_KEY={S}\n")).unwrap();
     fs::File::options().write(true).open(path("huge.env")).unwrap().set_len(1 << 36).unwrap();
     let files = [".env", "zero.env", "folder.env", "missing.env", "huge.env"].map(String::from);
-    assert_eq!(Secrets::gather(worktree.path(), &files).mask(S), MASK);
+    assert_eq!(Secrets::of_environment(worktree.path()).with_files(worktree.path(), &files).mask(S), MASK);
 }
 
 #[test]
@@ -278,7 +278,7 @@ fn gathering_knows_the_home_and_the_worktree_behind_a_link() {
     fs::create_dir(&real).unwrap();
     std::os::unix::fs::symlink(&real, &link).unwrap();
     let text = format!("{}/a {}/b {}/c", real.display(), link.display(), env::home_dir().unwrap().display());
-    assert_eq!(Secrets::gather(&link, &[]).mask(&text), "./a ./b ~/c");
+    assert_eq!(Secrets::of_environment(&link).mask(&text), "./a ./b ~/c");
 }
 
 #[test]

@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use std::{fs, io};
 
 use regex::bytes::Regex;
-use tempfile::TempDir;
 
 use super::cargo::Cargo;
 use super::go::{self, Go};
@@ -18,14 +17,40 @@ use super::{Counts, TestResults, junit, records};
 const LONGEST_LINE: usize = 4096;
 /// Node's coverage leaves out what is under `node_modules`.
 const NODE_RECORDER: &str = "node_modules/recorder.cjs";
-const RECORDERS: [(&str, &str); 3] = [
-    ("python/sitecustomize.py", include_str!("recorders/sitecustomize.py")),
-    ("python/recorder.py", include_str!("recorders/recorder.py")),
-    (NODE_RECORDER, include_str!("recorders/recorder.cjs")),
-];
+const NODE_FILES: [&str; 9] = [".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts", "package.json"];
+
+/// Which languages get a recorder. A project's tools may be written in one that its tests are not.
+#[derive(Debug, Clone, Copy)]
+pub struct Recorders {
+    pub python: bool,
+    pub node: bool,
+}
+
+impl Recorders {
+    pub const ALL: Self = Self { python: true, node: true };
+
+    pub fn for_files<'a>(mut paths: impl Iterator<Item = &'a str> + Clone) -> Self {
+        let python = paths.clone().any(|path| path.ends_with(".py"));
+        Self { python, node: paths.any(|path| NODE_FILES.iter().any(|end| path.ends_with(end))) }
+    }
+
+    fn write(self, folder: &Path) -> io::Result<()> {
+        if self.python {
+            fs::create_dir(folder.join("python"))?;
+            fs::write(folder.join("python/sitecustomize.py"), include_str!("recorders/sitecustomize.py"))?;
+            fs::write(folder.join("python/recorder.py"), include_str!("recorders/recorder.py"))?;
+        }
+        if self.node {
+            fs::create_dir(folder.join("node_modules"))?;
+            fs::write(folder.join(NODE_RECORDER), include_str!("recorders/recorder.cjs"))?;
+        }
+        Ok(())
+    }
+}
 
 pub struct Collector {
-    folder: TempDir,
+    folder: PathBuf,
+    recorders: Recorders,
     checkout: PathBuf,
     line: Vec<u8>,
     cargo: Cargo,
@@ -36,19 +61,14 @@ pub struct Collector {
 }
 
 impl Collector {
-    /// It keeps its files in a new folder under `scratch`, until it is dropped.
-    pub fn new(scratch: &Path, checkout: &Path) -> io::Result<Self> {
-        fs::create_dir_all(scratch)?;
-        let folder = tempfile::Builder::new().prefix("results-").tempdir_in(scratch)?;
-        for name in ["python", "node_modules", "junit"] {
-            fs::create_dir(folder.path().join(name))?;
-        }
-        for (name, source) in RECORDERS {
-            fs::write(folder.path().join(name), source)?;
-        }
+    /// It keeps its files in `folder`, which must be empty.
+    pub fn new(folder: &Path, checkout: &Path, recorders: Recorders) -> io::Result<Self> {
+        fs::create_dir(folder.join("junit"))?;
+        recorders.write(folder)?;
         let checkout = checkout.canonicalize()?;
         Ok(Self {
-            folder,
+            folder: folder.to_owned(),
+            recorders,
             line: Vec::new(),
             cargo: Cargo::new(&checkout),
             nextest: Nextest::default(),
@@ -61,18 +81,23 @@ impl Collector {
 
     /// The variables to set last. `current` gives the value that a variable would otherwise have in the command.
     pub fn environment(&self, current: impl Fn(&str) -> Option<OsString>) -> Vec<(OsString, OsString)> {
-        let folder = self.folder.path();
-        let recorder =
-            folder.join(NODE_RECORDER).to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
+        let folder = &self.folder;
         // The option `-v` would make every other Go command talk too.
         let go_flags = joined("-test.v", " ", go::flags(&current));
-        let variables = [
+        let mut variables = vec![
             ("GLLA_RESULTS", folder.join("junit").into()),
-            ("PYTHONPATH", joined(folder.join("python"), ":", current("PYTHONPATH"))),
-            ("NODE_OPTIONS", joined(format!("--require \"{recorder}\""), " ", current("NODE_OPTIONS"))),
             ("GOFLAGS", go_flags),
             ("NEXTEST_STATUS_LEVEL", "all".into()),
         ];
+        if self.recorders.python {
+            variables.push(("PYTHONPATH", joined(folder.join("python"), ":", current("PYTHONPATH"))));
+        }
+        if self.recorders.node {
+            let recorder =
+                folder.join(NODE_RECORDER).to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
+            let option = format!("--require \"{recorder}\"");
+            variables.push(("NODE_OPTIONS", joined(option, " ", current("NODE_OPTIONS"))));
+        }
         variables.into_iter().map(|(name, value)| (name.into(), value)).collect()
     }
 
@@ -93,9 +118,9 @@ impl Collector {
         let mut tallies = self.tallies;
         self.cargo.finish(&mut tallies);
         self.go.finish(&mut tallies);
-        let runs = records::read(&self.folder.path().join("records.jsonl"), &self.checkout, &mut tallies);
+        let runs = records::read(&self.folder.join("records.jsonl"), &self.checkout, &mut tallies);
         self.summaries.finish(&runs, &mut tallies);
-        junit::read(&self.folder.path().join("junit"), &self.checkout, &mut tallies);
+        junit::read(&self.folder.join("junit"), &self.checkout, &mut tallies);
         if tallies.is_empty() {
             return None;
         }
@@ -144,7 +169,7 @@ mod tests {
 
     fn collect(output: &[u8], chunk: usize) -> Option<TestResults> {
         let folder = tempfile::tempdir().unwrap();
-        let mut collector = Collector::new(folder.path(), folder.path()).unwrap();
+        let mut collector = Collector::new(folder.path(), folder.path(), Recorders::ALL).unwrap();
         output.chunks(chunk).for_each(|part| collector.feed(part));
         assert!(collector.line.len() <= LONGEST_LINE);
         collector.finish()
@@ -214,7 +239,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let saved = folder.path().join("env");
         fs::write(&saved, "GOPROXY=off\nGOFLAGS=-tags=slow\n").unwrap();
-        let collector = Collector::new(folder.path(), folder.path()).unwrap();
+        let collector = Collector::new(folder.path(), folder.path(), Recorders::ALL).unwrap();
         let environment = collector.environment(|name| match name {
             "GOENV" => Some(saved.clone().into()),
             "PYTHONPATH" => Some("src".into()),

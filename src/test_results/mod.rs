@@ -17,7 +17,7 @@ mod tally;
 
 use serde::{Deserialize, Serialize};
 
-pub use collector::Collector;
+pub use collector::{Collector, Recorders};
 pub use mixed_files::with_base_test_parts;
 pub use paths::{is_runner_settings, is_script, is_test_file};
 pub use setup_files::{may_name_setup, names_as_setup};

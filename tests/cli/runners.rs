@@ -1,6 +1,6 @@
 //! Each real test runner under a `Collector`: what is learned, and that the command does what it did without one.
 
-use glla::test_results::{Collector, Counts, Status, TestResults, with_base_test_parts};
+use glla::test_results::{Collector, Counts, Recorders, Status, TestResults, with_base_test_parts};
 
 use crate::support::runners::{ROOT, with_runners};
 use crate::support::sandbox::{Ran, Sandbox};
@@ -19,7 +19,8 @@ impl Project {
     }
 
     fn run(&self, script: &str) -> Watched {
-        let mut collector = Collector::new(&self.0.dir.join("scratch \"folder\""), &self.0.repo).unwrap();
+        let scratch = tempfile::TempDir::with_prefix_in("scratch \"folder\"", &self.0.dir).unwrap();
+        let mut collector = Collector::new(scratch.path(), &self.0.repo, Recorders::ALL).unwrap();
         let current =
             |name: &str| self.0.env.iter().rfind(|(set, _)| set == name).map(|(_, value)| value.into());
         let mut command = self.0.command("bash");

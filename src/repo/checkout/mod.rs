@@ -10,6 +10,7 @@ mod home;
 mod remove;
 pub(super) mod share;
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -29,13 +30,14 @@ use crate::error::{Context, Error, Result};
 use crate::{folder, text};
 use filters::Filters;
 
-#[derive(Debug, Clone)]
 pub struct Checkout {
     source: Repo,
     /// Holds the files, glla's git folders and the trusted filters.
     home: PathBuf,
     /// The files, with glla's own git folder.
     place: Place,
+    /// Kept from check to check, since opening it reads all of git's settings.
+    library: RefCell<Option<Repository>>,
 }
 
 impl Checkout {
@@ -46,7 +48,12 @@ impl Checkout {
         let (home, root) = (home_in(repo, cache_dir), Self::files_in(repo, cache_dir));
         Filters::recorded(repo, &home)?;
         Home::label(&home, repo)?;
-        Ok(Self { source: repo.clone(), place: Place { root, git_dir: home.join("git") }, home })
+        Ok(Self {
+            source: repo.clone(),
+            place: Place { root, git_dir: home.join("git") },
+            home,
+            library: RefCell::default(),
+        })
     }
 
     /// Where the files of this repository's checkout are, or would be.
@@ -96,6 +103,7 @@ impl Checkout {
         let filters = Filters::recorded(&self.source, &self.home)?;
         let lock = File::create(self.home.join("lock")).cannot("lock the review checkout")?;
         lock.lock().cannot("lock the review checkout")?;
+        self.library.take();
         let updated = self.fill(commit, share, keep, &filters, &lock);
         // A child that another thread is starting may still share the file.
         lock.unlock().cannot("unlock the review checkout")?;
@@ -217,7 +225,12 @@ impl Checkout {
     fn nested(&self, path: &[u8], source: Repo) -> Checkout {
         let root = self.path().join(paths::os(path));
         let git_dir = self.home.join("submodules").join(text::key(paths::bytes(&root)));
-        Checkout { source, home: self.home.clone(), place: Place { root, git_dir } }
+        Checkout {
+            source,
+            home: self.home.clone(),
+            place: Place { root, git_dir },
+            library: RefCell::default(),
+        }
     }
 
     /// Through such a link, a file that was never committed could make a check pass.
@@ -235,8 +248,15 @@ impl Checkout {
 
     /// Whether git2 finds every file as the index has it. It knows no filters, so only its yes counts.
     fn is_untouched(&self) -> Result<bool, git2::Error> {
-        let mut repository = Repository::open_bare(&self.place.git_dir)?;
-        repository.set_workdir(self.path(), false)?;
+        let mut library = self.library.borrow_mut();
+        let repository = match &mut *library {
+            Some(repository) => repository,
+            None => {
+                let mut repository = Repository::open_bare(&self.place.git_dir)?;
+                repository.set_workdir(self.path(), false)?;
+                library.insert(repository)
+            }
+        };
         let mut options = DiffOptions::new();
         let diff = repository.diff_index_to_workdir(None, Some(options.ignore_submodules(true)))?;
         Ok(diff.deltas().len() == 0)

@@ -19,7 +19,9 @@ use crate::repo::{Commit, paths};
 type Attempt<T> = Result<T, git2::Error>;
 
 /// git2 would otherwise keep up to 256 MiB of objects for as long as a run lasts.
-const CACHE_BYTES: isize = 512 * 1024;
+const CACHE_BYTES: isize = 1024 * 1024;
+/// By default, a folder of a hundred files is unpacked and hashed again at every look.
+const LARGEST_CACHED_FOLDER: usize = 256 * 1024;
 
 pub struct Library {
     repository: Mutex<Repository>,
@@ -33,9 +35,12 @@ pub struct Library {
 impl Library {
     pub fn new(repository: Repository, place: Place) -> Self {
         static LIMIT: Once = Once::new();
-        // SAFETY: this stores one integer, which libgit2 only compares with its cache's size.
+        // SAFETY: each stores one integer, which libgit2 only compares with sizes.
         #[allow(unsafe_code)]
-        LIMIT.call_once(|| drop(unsafe { git2::opts::set_cache_max_size(CACHE_BYTES) }));
+        LIMIT.call_once(|| unsafe {
+            git2::opts::set_cache_max_size(CACHE_BYTES).ok();
+            git2::opts::set_cache_object_limit(ObjectType::Tree, LARGEST_CACHED_FOLDER).ok();
+        });
         Self {
             repository: Mutex::new(repository),
             spare: Mutex::default(),

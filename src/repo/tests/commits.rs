@@ -80,7 +80,7 @@ fn only_the_users_commits_are_signed() {
         );
         let signed = fixture.repo.make_commit(Some(&fixture.base), &[], "Signed").unwrap();
         assert!(fixture.run(&format!("git cat-file -p {signed}")).contains("gpgsig"));
-        let kept = fixture.repo.keep(&[("a/b".into(), b"raw\r\n".into())], &[signed], "Kept").unwrap();
+        let kept = fixture.repo.keep(None, &[("a/b".into(), b"raw\r\n".into())], &[signed], "Kept").unwrap();
         assert!(!fixture.run(&format!("git cat-file -p {kept}")).contains("gpgsig"));
         assert_eq!(fixture.text(&kept, "a/b").unwrap(), "raw\r\n");
     });
