@@ -63,7 +63,11 @@ pub fn error(error: &Error) {
 /// Shows a run as it goes, without what the command's own result or the next line says again.
 pub fn progress(stamped: &Stamped) {
     let is_said_elsewhere = match &stamped.event {
-        Event::RunStarted { .. } | Event::RunEnded { .. } | Event::Confirmed { .. } | Event::Paused => true,
+        Event::RunStarted { .. }
+        | Event::RunEnded { .. }
+        | Event::Confirmed { .. }
+        | Event::Paused
+        | Event::Resumed => true,
         Event::Verdict { verdict, .. } => *verdict != Verdict::None,
         Event::TurnEnded { step, decision, .. } => *step != Step::Work && decision == "none",
         _ => false,

@@ -112,7 +112,8 @@ fn it_tells_how_the_pi_extension_stands() {
 fn with_no_pi_one_command_selects_the_agent_that_is_there() {
     let sandbox = with_only(Sandbox::new(), &["git", "bash"]);
     sandbox.only_settings("");
-    sandbox.glla("doctor").exits(3).says("pi is not installed").says("npm install -g @earendil-works/pi");
+    let ran = sandbox.glla("doctor").exits(3).says("pi is not installed");
+    assert_eq!(ran.stdout.matches("npm install -g @earendil-works/pi").count(), 1, "{}", ran.stdout);
 
     pi::script(&sandbox.home.join("bin/codex"), "exit 1");
     let with_adapter = "`npm install -g @agentclientprotocol/codex-acp && glla config set --global agents.default.preset codex`";

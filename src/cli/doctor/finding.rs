@@ -51,13 +51,14 @@ impl Finding {
         outcome.map_or_else(|error| Self::fault(subject, error, usual_mend), |words| Self::ok(subject, words))
     }
 
-    pub fn text(&self) -> String {
+    pub fn text(&self, with_mend: bool) -> String {
         let level = match self.level {
             Level::Ok => paint(GOOD, "ok     "),
             Level::Warning => paint(NOTABLE, "warning"),
             Level::Fault => paint(BAD.bold(), "fault  "),
         };
-        let mend = self.mend.as_ref().map(|mend| format!("\nmend: {mend}")).unwrap_or_default();
+        let mend = self.mend.as_ref().filter(|_| with_mend);
+        let mend = mend.map(|mend| format!("\nmend: {mend}")).unwrap_or_default();
         let words = indented(&format!("{}{mend}", self.message), &" ".repeat(MARGIN));
         format!("{level}  {}  {}", paint(STRONG, format!("{:15}", self.subject)), words.trim_start())
     }

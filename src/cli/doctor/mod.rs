@@ -15,11 +15,12 @@ use crate::event::SCHEMA;
 use crate::text;
 
 pub fn run(context: &Context) -> Result<()> {
-    let mut findings = Vec::new();
+    let mut findings: Vec<Finding> = Vec::new();
     // Agents take seconds to start, so each finding is shown as it is made.
     let mut report = |finding: Finding| {
         if !context.json {
-            output::result(&finding.text());
+            let is_repeated = findings.last().is_some_and(|last| last.mend == finding.mend);
+            output::result(&finding.text(!is_repeated));
         }
         findings.push(finding);
     };

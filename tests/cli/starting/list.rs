@@ -134,7 +134,8 @@ fn a_paused_list_starts_nothing_until_it_is_resumed() {
     sandbox.glla("list pause").ok();
     sandbox.glla("run").exits(1).says("paused");
     assert!(sandbox.steps().is_empty());
-    sandbox.glla("list resume").ok();
+    let ran = sandbox.glla("list resume").ok();
+    assert_eq!([ran.stdout, ran.stderr].concat().matches("resumed").count(), 1);
     assert_eq!(sandbox.sign_offs(), ["a", "b"]);
     let sandbox = with_live_item();
     sandbox.glla("list resume").ok();
