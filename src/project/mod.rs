@@ -42,7 +42,7 @@ pub use lock::Lock;
 pub use plan_store::check_plan;
 pub use proposal::Proposal;
 pub use run::Run;
-pub use secret_store::secrets_of;
+pub use secret_store::{SecretStore, secrets_of};
 pub use stores::Stores;
 pub use stray_writes::StrayWrites;
 pub use watcher::Watcher;

@@ -1,6 +1,6 @@
 //! Where events go: the journal, the terminal, watchers and notifications.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -13,7 +13,7 @@ use crate::control::{Notifier, Server, wanted_notification};
 use crate::error::Error;
 use crate::event::{Activity, Event, Live, Role, Stamped, Step};
 use crate::id::GoalId;
-use crate::project::{Project, secrets_of};
+use crate::project::{Project, SecretStore, secrets_of};
 use crate::store::journal::Journal;
 use crate::{text, units};
 
@@ -29,6 +29,8 @@ pub type Listener = Rc<dyn Fn(&Stamped)>;
 pub struct Reporter {
     project: Rc<Project>,
     listener: Listener,
+    /// Unset until the project is open for change.
+    secrets: OnceCell<Rc<SecretStore>>,
     state: RefCell<State>,
 }
 
@@ -63,7 +65,7 @@ impl Reporter {
             slice: (Instant::now(), 0),
             failure: None,
         };
-        Self { project, listener, state: RefCell::new(state) }
+        Self { project, listener, secrets: OnceCell::new(), state: RefCell::new(state) }
     }
 
     pub fn emit(&self, goal: Option<&GoalId>, event: Event) {
@@ -71,7 +73,10 @@ impl Reporter {
         (self.listener)(&stamped);
         let is_sent =
             self.state.borrow().settings.notify != Notify::Off && wanted_notification(&stamped).is_some();
-        let notification = is_sent.then(|| secrets_of(&self.project).mask_data(&stamped));
+        let notification = is_sent.then(|| match self.secrets.get() {
+            Some(secrets) => secrets.get().mask_data(&stamped),
+            None => secrets_of(&self.project).mask_data(&stamped),
+        });
         let state = &mut *self.state.borrow_mut();
         if matches!(stamped.event, Event::TurnStarted { step, .. } if step != Step::LookIn) {
             state.known.last_tool = None;
@@ -129,6 +134,10 @@ impl Reporter {
 
     pub fn use_settings(&self, settings: &Rc<Settings>) {
         self.state.borrow_mut().settings = settings.clone();
+    }
+
+    pub fn use_secrets(&self, secrets: &Rc<SecretStore>) {
+        self.secrets.get_or_init(|| secrets.clone());
     }
 
     pub fn job_started(&self) {

@@ -66,6 +66,7 @@ impl Context {
         let events = reporter.clone();
         let emit = move |goal: Option<&GoalId>, event: Event| events.emit(goal, event);
         let stores = Stores::open(project, Box::new(emit))?;
+        reporter.use_secrets(&stores.secrets);
         Ok(Self { stores, processes, reporter, checkout: RefCell::default() })
     }
 }
