@@ -130,6 +130,13 @@ fn style_of(event: &Event) -> Style {
         | Event::Paused
         | Event::Attention { .. } => NOTABLE,
         Event::RunStarted { .. } | Event::RunEnded { .. } | Event::Notice { .. } => FAINT,
-        _ => PLAIN,
+        Event::Confirmed { .. }
+        | Event::TurnEnded { .. }
+        | Event::CheckRan { .. }
+        | Event::Reading { .. }
+        | Event::Output { .. }
+        | Event::Tool { .. }
+        | Event::Live { .. }
+        | Event::PlanChanged => PLAIN,
     }
 }
