@@ -130,25 +130,24 @@ pub async fn drive(
         match driver.turn(input) {
             Ok(None) => {}
             Ok(Some(ending)) => break ending,
-
             Err(error) => break Err(error),
         }
         let deadline = driver.deadline();
         input = tokio::select! {
-                    biased;
-                    signal = signals.next() => match stopped_by.replace(signal) {
-                        None => Input::Stop(signal.error()),
-                        Some(_) => {
-                            driver.context.processes.kill_all();
-        break Err(signal.error());
-                        }
-                    },
-                    error = driver.tasks.crash() => break Err(error),
-                    Some(incoming) = requested.recv() => driver.admit(incoming),
-                    Some(input) = reported.recv() => input,
-                    () = sleep_until(deadline) => Input::Tick,
-                    () = settled_save(&saved, &mut save_settles) => Input::Tick,
-                };
+            biased;
+            signal = signals.next() => match stopped_by.replace(signal) {
+                None => Input::Stop(signal.error()),
+                Some(_) => {
+                    driver.context.processes.kill_all();
+                    break Err(signal.error());
+                }
+            },
+            error = driver.tasks.crash() => break Err(error),
+            Some(incoming) = requested.recv() => driver.admit(incoming),
+            Some(input) = reported.recv() => input,
+            () = sleep_until(deadline) => Input::Tick,
+            () = settled_save(&saved, &mut save_settles) => Input::Tick,
+        };
     };
 
     // A shutdown of the computer interrupts a run; Ctrl-C ends it.
