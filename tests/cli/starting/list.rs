@@ -135,7 +135,8 @@ fn a_paused_list_starts_nothing_until_it_is_resumed() {
     sandbox.glla("run").exits(1).says("paused");
     assert!(sandbox.steps().is_empty());
     let ran = sandbox.glla("list resume").ok();
-    assert_eq!([ran.stdout, ran.stderr].concat().matches("resumed").count(), 1);
+    let said = [ran.stdout, ran.stderr].concat();
+    assert!(said.contains("goal `a` goes on") && !said.contains("resumed"), "{said}");
     assert_eq!(sandbox.sign_offs(), ["a", "b"]);
     let sandbox = with_live_item();
     sandbox.glla("list resume").ok();
