@@ -1,6 +1,9 @@
 //! A design document or a single story. It has no list of work, so all of it is one goal.
 
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::Import;
 use super::dependencies::Links;
@@ -10,8 +13,12 @@ use super::names::plain_name;
 use super::objective::has_done_when;
 use super::record::Record;
 use super::row::{Row, title};
-use super::status::Status;
+use super::status::{Status, is_among};
 use crate::plan::NewGoal;
+
+const CHANGELOG_TITLES: &str = "changelog changes releasenotes releases history releasehistory news";
+static RELEASE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)^\W*(v|version |release )?\d+\.\d+").expect("a valid pattern"));
 
 /// What a file has beside its rows.
 pub struct Document<'a> {
@@ -47,7 +54,8 @@ impl Document<'_> {
             rows.windows(2).find(|pair| pair[0].level() == Some(2) && plain_name(pair[0].text) == "status");
         let said =
             opening.filter_map(Row::status_field).next().or(section.map(|pair| pair[1].text.to_owned()));
-        self.front_matter.status().or_else(|| Status::of(&said?))
+        let said = said.and_then(|said| Status::of(&said));
+        self.front_matter.status().or(said).or(is_changelog(rows).then_some(Status::Done))
     }
 
     pub fn read(&self, rows: &[Row], filings: &[Filing], import: &mut Import) {
@@ -73,6 +81,13 @@ impl Document<'_> {
         import.file(goal, status, Links::default(), rows.first().map_or(1, |row| row.line.number));
         import.is_document = true;
     }
+}
+
+/// A plan for making one may have the same title, but no heading for each release.
+fn is_changelog(rows: &[Row]) -> bool {
+    let mut headings = rows.iter().filter(|row| row.level().is_some());
+    let is_title = |row: &Row| is_among(&plain_name(row.text).replace(' ', ""), CHANGELOG_TITLES);
+    headings.next().is_some_and(is_title) && headings.any(|row| RELEASE.is_match(row.text))
 }
 
 /// Notes with one item a line may end each with a full stop too, but they do not wrap or stand under many headings.

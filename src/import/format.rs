@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::limits::check_limits;
 use super::status::is_among;
-use super::{Import, json, markdown, org, structured, todo_txt};
+use super::{Import, json, markdown, markup, org, structured, todo_txt};
 use crate::error::{Error, Result};
 use crate::yaml;
 
-const READABLE: &str = "md markdown txt org json jsonl ndjson yaml yml";
+const READABLE: &str = "md markdown txt org adoc asciidoc rst json jsonl ndjson yaml yml";
 /// Read line by line, each of these would give nonsense.
 const UNREADABLE: &str = "csv tsv toml ini xml html htm opml ics pdf rtf doc docx odt xls xlsx ods ipynb db sqlite zip \
     py js ts rs go sh";
@@ -41,7 +41,11 @@ pub fn read(name: &str, text: &str) -> Result<Import> {
     {
         return Ok(import);
     }
-    if let Some(import) = org::read(&text, ending == "org") {
+    if is_among(&ending, "adoc asciidoc") {
+        markdown::read_file(name, &markup::from_asciidoc(&text))
+    } else if ending == "rst" {
+        markdown::read_file(name, &markup::from_restructured_text(&text))
+    } else if let Some(import) = org::read(&text, ending == "org") {
         Ok(import)
     } else if ending == "org" {
         markdown::read_file(name, &org::as_markdown(&text))
@@ -65,7 +69,7 @@ pub fn is_file_name(text: &str) -> bool {
 
 fn unreadable(name: &str, format: &str) -> Error {
     Error::usage(format!("cannot import {name}: glla does not read .{format} files"))
-        .hint("it reads Markdown, plain text, org-mode, todo.txt, JSON, JSON Lines and YAML")
+        .hint("it reads Markdown, AsciiDoc, reStructuredText, plain text, org-mode, todo.txt, JSON, JSON Lines and YAML")
 }
 
 fn ending(name: &str) -> String {

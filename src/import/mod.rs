@@ -16,6 +16,7 @@ mod limits;
 mod lists;
 mod loop_words;
 mod markdown;
+mod markup;
 mod names;
 mod objective;
 mod org;

@@ -294,3 +294,33 @@ fn any_mix_of_formats_imports_to_a_sound_plan_or_is_refused() {
         }
     }
 }
+
+#[test]
+fn asciidoc_and_restructured_text_say_what_is_done_as_markdown_does() {
+    let asciidoc = "= Roadmap\n// * hidden\n\n== Done\n\n* Parse\n\n== Next\n\n. Export\n.. With headers\n\
+                    . Log in\n\n----\n* sample\n----\n\n== Rejected\n\n* Rewrite\n";
+    let import = read("r.adoc", asciidoc, &["x Parse", "Export", "Log in"]);
+    assert_eq!(tasks(&goals(&import)[0]), ["With headers"]);
+    read("r.adoc", "* [*] Parse\n* [ ] Export\n", &["x Parse", "Export"]);
+    let restructured = "=======\nRoadmap\n=======\n\nDone\n====\n\nCore\n~~~~\n\n* Parse\n\nNext\n====\n\n\
+                        Files\n~~~~~\n\n* Export\n\nRejected\n========\n\n* Rewrite\n";
+    assert!(remarks(&read("r.rst", restructured, &["x Parse", "Export"])).contains("under `Rejected`"));
+}
+
+#[test]
+fn a_changelog_is_finished_work_and_a_plan_for_one_is_not() {
+    let changelog =
+        "# Changelog\n\n## [Unreleased]\n\n- Export\n- [ ] Log in\n\n## [1.1.0] - 2024-03-05\n\n- Parse\n";
+    let import = text("CHANGELOG.md", changelog).unwrap();
+    assert!(import.items.iter().all(|item| item.done == (item.goal.title != "Log in")), "{import:?}");
+    read(
+        "NEWS.md",
+        "# Release notes\n\n## v2.0\n\n### Added\n\n- Export\n- Parse\n",
+        &["x Export", "x Parse"],
+    );
+    read(
+        "plan.md",
+        "# Changelog\n\n- Make it from commits\n- Link it\n",
+        &["Make it from commits", "Link it"],
+    );
+}
