@@ -44,6 +44,11 @@ impl Run {
         let files = fs::read_dir(Self::folder(repo)).into_iter().flatten().flatten().map(|file| file.path());
         let records = files.filter(|path| path.extension().is_some_and(|ending| ending == "json"));
         let mut runs: Vec<Self> = records.filter_map(|path| crate::store::private::load(&path)).collect();
+        for run in runs.iter_mut().filter(|run| !run.is_over && !run.path.exists()) {
+            if let Some(path) = repo.find_worktree(&run.name, &run.branch) {
+                run.path = path;
+            }
+        }
         // A copy of a repository has the records of the original's runs.
         runs.retain(|run| !repo.is_anothers_worktree(&run.path));
         runs.sort_by(|one, other| one.name.cmp(&other.name));

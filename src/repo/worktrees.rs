@@ -1,7 +1,7 @@
 //! Making and removing linked worktrees, with their submodules and shared paths.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::checkout::share;
 use super::git::Git;
@@ -15,6 +15,16 @@ impl Repo {
     pub fn worktree_names(&self) -> Vec<String> {
         let folders = fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
         folders.map(|folder| folder.file_name().to_string_lossy().into_owned()).collect()
+    }
+
+    /// Where the worktree of this name is now, if it is on this branch. `git worktree move` keeps its name.
+    pub fn find_worktree(&self, name: &str, branch: &str) -> Option<PathBuf> {
+        let folder = self.common_dir.join("worktrees").join(name);
+        if fs::read_to_string(folder.join("HEAD")).ok()?.trim_end() != format!("ref: refs/heads/{branch}") {
+            return None;
+        }
+        let link = folder.join(paths::os(fs::read(folder.join("gitdir")).ok()?.trim_ascii_end()));
+        Some(link.canonicalize().ok()?.parent()?.to_owned())
     }
 
     /// Makes the branch at this commit, and checks it out there with the submodules that this worktree has.

@@ -123,6 +123,19 @@ fn a_run_whose_folder_was_deleted_is_shown_and_can_be_dropped() {
 }
 
 #[test]
+fn a_run_whose_worktree_was_moved_goes_on_there_and_lands() {
+    let sandbox = quiet();
+    sandbox.glla(&format!("{} --worktree --no-start", one_liner("one"))).ok();
+    sandbox.sh(&format!("git worktree move {:?} ../first", path_of(&sandbox, "one")));
+    sandbox.glla("run --run one").ok();
+    sandbox.sh("git worktree move ../first ../second");
+    assert_eq!(path_of(&sandbox, "one"), sandbox.dir.join("second"));
+    sandbox.glla("land one").ok();
+    assert_eq!(sandbox.sign_offs(), ["one"]);
+    assert_eq!(sandbox.sh("git branch --list 'glla/*'; git worktree list | tail -n +2"), "");
+}
+
+#[test]
 fn bad_names_and_misplaced_flags_change_nothing_and_agents_give_no_orders() {
     let sandbox = quiet();
     for name in ["../up", "-x", "a b", "a.lock", ""] {
