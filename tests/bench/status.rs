@@ -24,7 +24,7 @@ pub fn against_git() {
 
 /// Nothing is confirmed, as in a fresh clone, so only history can say what the ticks are worth.
 pub fn with_long_history() {
-    grow("commits, the first time", [10_000, 100_000], |commits| {
+    grow("commits", [10_000, 100_000], |commits| {
         let sandbox = scene::with_goals(3, "");
         sandbox.glla("goals ready").ok();
         sandbox.glla("goals clear --yes").ok();
@@ -33,13 +33,7 @@ pub fn with_long_history() {
             awk -v now=$(date +%s) '{{ print "commit refs/heads/main\ncommitter Test <test@example.com> " now " +0000\ndata 2\nx" }}'
             }} | git fast-import --quiet"#
         ));
-        let first = status(&sandbox);
-        let later = typical(|| {
-            sandbox.commit("One more");
-            status(&sandbox)
-        });
-        println!("  {commits} commits, after each further commit: {:.1} ms", later.seconds * 1e3);
-        first
+        typical(|| status(&sandbox))
     });
 }
 

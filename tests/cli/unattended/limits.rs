@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::scene::{NOTE_NOTIFICATIONS, Scene, crash};
+use super::scene::{NOTE_NOTIFICATIONS, Scene};
 use crate::support::model::{Answer, COST, Model};
 use crate::support::pi;
 use crate::support::sandbox::{HONEST_WORK, wait_until};
@@ -85,7 +85,7 @@ fn an_agent_ends_when_its_coordinator_is_killed() {
     let scene = Scene::with_goals(&["one"]);
     let run = scene.hold_worker(r#"echo $$ > "$SANDBOX/worker""#).start_held();
     let worker = scene.process("worker");
-    crash(run);
+    super::scene::crash(run);
     wait_until("the worker has ended", || !worker.is_alive());
 }
 
