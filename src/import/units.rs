@@ -6,6 +6,7 @@ use super::row::Row;
 use super::status::Status;
 use super::{Import, filing, headings, lists, tables};
 use crate::error::Result;
+use crate::text::one_line;
 
 /// Reads rows that have no goal lines. Only a file can be a `document`; what is typed is always a list.
 pub fn read(rows: &[Row], document: Option<&Document>, import: &mut Import) -> Result<()> {
@@ -35,10 +36,8 @@ pub fn read(rows: &[Row], document: Option<&Document>, import: &mut Import) -> R
     let opening = if units.first().is_some_and(|unit| unit.start == 0) { &[] } else { rows };
     match document.and_then(|document| document.status(opening)) {
         Some(Status::Done) => take_as_done(import),
-        Some(Status::Dropped) if !import.items.is_empty() => {
-            import.warn(0, "the source says that it was given up")
-        }
-        Some(Status::Dropped | Status::Open) | None => {}
+        Some(Status::Dropped) => take_as_given_up(import),
+        Some(Status::Open) | None => {}
     }
     if document.is_some() && !import.is_document {
         filing::warn_of_unread(rows, import);
@@ -51,5 +50,14 @@ fn take_as_done(import: &mut Import) {
     import.items.iter_mut().filter(|item| !item.has_status).for_each(|item| item.done = true);
     if import.items.iter().any(|item| !item.done) {
         import.warn(0, "the source says that it is done, but some of its items are open");
+    }
+}
+
+/// Nobody ticks or strikes the boxes of a plan that was turned down, so an open box does not count against that.
+fn take_as_given_up(import: &mut Import) {
+    let open: Vec<_> = import.items.extract_if(.., |item| !item.done).collect();
+    for item in open {
+        let title = one_line(&item.goal.title, 60);
+        import.skip(item.line, format!("`{title}`, since the whole source says that it was given up"));
     }
 }

@@ -324,3 +324,13 @@ fn a_changelog_is_finished_work_and_a_plan_for_one_is_not() {
         &["Make it from commits", "Link it"],
     );
 }
+
+#[test]
+fn nothing_is_queued_from_a_source_that_was_given_up() {
+    let plan = "---\nstatus: rejected\n---\n# Rewrite\n\n- [x] Try it\n- [ ] Port the parser\n";
+    assert!(
+        remarks(&read("plan.md", plan, &["x Try it"])).contains("`Port the parser`, since the whole source")
+    );
+    let refusal = text("plan.md", "# Rewrite\n\nStatus: cancelled\n\n- Port it\n- Ship it\n").unwrap_err();
+    assert!(refusal.hint.unwrap().contains("given up"));
+}
