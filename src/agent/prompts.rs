@@ -55,18 +55,6 @@ const TEMPLATES: [(&str, &str); 18] = embed!("prompts":
     "exam.md", "exam-review.md", "promise.md", "goal.md", "loop.md", "change.md", "news.md", "vision.md", "closing.md",
     "background.md");
 
-const STEPS: [Step; 9] = [
-    Step::Direct,
-    Step::Work,
-    Step::Review,
-    Step::Audit,
-    Step::LookIn,
-    Step::Draft,
-    Step::FollowUp,
-    Step::Exam,
-    Step::ExamReview,
-];
-
 impl Prompts {
     /// `overrides` are the project's files under `.glla/`, by path from the root.
     pub fn load(overrides: &[(String, Vec<u8>)]) -> Result<Self> {
@@ -146,7 +134,7 @@ impl Prompts {
     fn rehearse(&self) -> Result<()> {
         let brief = sample();
         self.fill("reminder", Role::Worker, &brief, true, &mut Told::default())?;
-        STEPS.into_iter().try_for_each(|step| self.render(step, &brief, false).map(drop))
+        Step::ALL.into_iter().try_for_each(|step| self.render(step, &brief, false).map(drop))
     }
 }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::checks::CheckSignal;
 use crate::error::Error;
-use crate::event::{Event, Stamped, Step, Verdict};
+use crate::event::{Event, Stamped};
 use crate::pi::line::{self as pi, Message};
 use crate::text;
 use crate::view::progress;
@@ -62,16 +62,15 @@ pub fn error(error: &Error) {
 
 /// Shows a run as it goes, without what the command's own result or the next line says again.
 pub fn progress(stamped: &Stamped) {
-    let is_said_elsewhere = match &stamped.event {
+    let is_in_result = matches!(
+        stamped.event,
         Event::RunStarted { .. }
-        | Event::RunEnded { .. }
-        | Event::Confirmed { .. }
-        | Event::Paused
-        | Event::Resumed => true,
-        Event::Verdict { verdict, .. } => *verdict != Verdict::None,
-        Event::TurnEnded { step, decision, .. } => *step != Step::Work && decision == "none",
-        _ => false,
-    };
+            | Event::RunEnded { .. }
+            | Event::Confirmed { .. }
+            | Event::Paused
+            | Event::Resumed
+    );
+    let is_said_elsewhere = is_in_result || progress::is_said_next(&stamped.event);
     if let Some(lines) = progress::describe(stamped).filter(|_| !is_said_elsewhere) {
         note(&lines);
         LAST_SAID.set(match &stamped.event {

@@ -111,6 +111,18 @@ impl Role {
 }
 
 impl Step {
+    pub const ALL: [Self; 9] = [
+        Self::Direct,
+        Self::Work,
+        Self::Review,
+        Self::Audit,
+        Self::LookIn,
+        Self::Draft,
+        Self::FollowUp,
+        Self::Exam,
+        Self::ExamReview,
+    ];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Direct => "direct",

@@ -8,6 +8,12 @@ use crate::{gate, text, units};
 
 const DETAIL_LINES: usize = 14;
 
+/// Whether the line that follows this event, such as the gate's own, says the same.
+pub fn is_said_next(event: &Event) -> bool {
+    matches!(event, Event::Verdict { verdict, .. } if *verdict != Verdict::None)
+        || matches!(event, Event::TurnEnded { step, decision, .. } if *step != Step::Work && decision == "none")
+}
+
 /// One or more styled lines, or `None` for an event that is only streamed.
 pub fn describe(stamped: &Stamped) -> Option<String> {
     let goal = stamped.goal.as_deref().unwrap_or_default();

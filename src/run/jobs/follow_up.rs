@@ -2,15 +2,14 @@
 
 use std::collections::HashSet;
 
-use std::cell::Cell;
-
 use super::brief::{about, working_part};
 use super::diff::add_diff;
+use super::tally::Tally;
 use super::{Context, Control, background, checks, conversation};
 use crate::agent::{Brief, Class, Decision, Finding, Guard};
 use crate::config::AgentSpec;
 use crate::error::{Error, Result};
-use crate::event::{Event, Role, Step, Usage};
+use crate::event::{Event, Role, Step};
 use crate::evidence;
 use crate::gate::Purpose;
 use crate::history::SignOff;
@@ -19,7 +18,6 @@ use crate::import::Ids;
 use crate::plan::{self, Edit, Goal, NewGoal, Place, Plan};
 use crate::project::{Stores, amend};
 use crate::run::job::Done;
-use crate::run::machine::Input;
 use crate::text;
 
 const SOURCE: &str = "review of";
@@ -44,15 +42,8 @@ pub async fn review(
     let (brief, head) = brief(stores, ids)?;
     let runner = checks::runner(context, &head, None, Purpose::Claim, control.stop)?;
     let mut failure = "the reviewer is `none`".to_owned();
-    let usage = Cell::new(Usage::default());
-    let tell = |input| {
-        if let Input::Spent(_, spent) = &input {
-            let mut sum = usage.get();
-            sum += *spent;
-            usage.set(sum);
-        }
-        (control.tell)(input);
-    };
+    let usage = Tally::default();
+    let tell = |input| usage.tell(control, input);
     for spec in chain {
         runner.check_out()?;
         let started = Event::TurnStarted { role: Role::Reviewer, step: Step::FollowUp, model: spec.label() };

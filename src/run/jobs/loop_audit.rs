@@ -1,17 +1,15 @@
 //! The one audit of a loop: of all its kept changes, when it ends. An objection does not undo them, and leads the evidence.
 
-use std::cell::Cell;
-
+use super::tally::Tally;
 use super::{Context, Control, audit, brief, conversation};
 use crate::agent::Decision;
 use crate::config::AgentSpec;
 use crate::error::Result;
-use crate::event::{Event, Role, Step, Usage, Verdict};
+use crate::event::{Event, Role, Step, Verdict};
 use crate::evidence::{Findings, Ruling};
 use crate::gate::{Checkpoint, Progress};
 use crate::id::CommitId;
 use crate::run::job::Done;
-use crate::run::machine::Input;
 use crate::run::memory::Attempt;
 use crate::text;
 
@@ -29,15 +27,8 @@ pub async fn audit(
     let checkpoint = Checkpoint { head: attempt.base.clone(), ..Checkpoint::default() };
     let mut whole =
         Attempt { base: start.clone(), gate: Some(Progress::new(checkpoint.clone())), ..attempt.clone() };
-    let usage = Cell::new(Usage::default());
-    let tell = |input| {
-        if let Input::Spent(_, spent) = &input {
-            let mut sum = usage.get();
-            sum += *spent;
-            usage.set(sum);
-        }
-        (control.tell)(input);
-    };
+    let usage = Tally::default();
+    let tell = |input| usage.tell(control, input);
     for spec in auditors.iter().flat_map(|spec| [spec; TRIES_PER_MODEL]) {
         let (brief, guard) = brief::for_turn(context, &whole, Step::Audit)?;
         (stores.emit)(Some(id), Event::TurnStarted { role, step: Step::Audit, model: spec.label() });

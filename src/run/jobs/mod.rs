@@ -12,6 +12,7 @@ mod follow_up;
 mod loop_audit;
 mod processes;
 mod repeats;
+mod tally;
 mod turns;
 
 use std::cell::RefCell;
@@ -31,7 +32,6 @@ use super::reporter::Reporter;
 use super::request::Answer;
 use crate::error::Result;
 use crate::event::Event;
-
 use crate::id::GoalId;
 use crate::process;
 use crate::project::{Project, Stores, amend, base, confirm, rollback};

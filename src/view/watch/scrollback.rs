@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::cells::{self, BAD, FAINT, GOOD, LIVE, NOTABLE, PLAIN, STRONG};
-use crate::event::{Event, Outcome, Role, Stamped, Step, Verdict};
+use crate::event::{Event, Outcome, Role, Stamped};
 use crate::gate::{self, steps::checks};
 use crate::view::progress;
 
@@ -39,9 +39,7 @@ impl Scrollback {
             Event::Tool { line, .. } => {
                 self.add(Entry { words: format!("▸ {line}"), style: LIVE, is_output: true })
             }
-            // The gate's own line says the same.
-            Event::Verdict { verdict, .. } if *verdict != Verdict::None => {}
-            Event::TurnEnded { step, decision, .. } if *step != Step::Work && decision == "none" => {}
+            event if progress::is_said_next(event) => {}
             // The gate's pane has these, and the block that follows has the reason.
             Event::Gate { step, passed: true, detail }
                 if gate::number(step) < gate::number(&checks::STEP.name) && detail.is_empty() => {}

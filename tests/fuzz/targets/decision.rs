@@ -5,22 +5,10 @@ use glla::agent::{Decision, decide};
 use glla::event::Step;
 use serde_json::Value;
 
-const STEPS: [Step; 9] = [
-    Step::Direct,
-    Step::Work,
-    Step::Review,
-    Step::Audit,
-    Step::LookIn,
-    Step::Draft,
-    Step::FollowUp,
-    Step::Exam,
-    Step::ExamReview,
-];
-
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let reply = String::from_utf8_lossy(input);
     let is_one_object = serde_json::from_str::<Value>(&reply).is_ok_and(|value| value.is_object());
-    for step in STEPS {
+    for step in Step::ALL {
         let decision = decide(step, &reply);
         // An envelope or a tagged block may wrap a decision, which the plain way does not read.
         let is_wrapped =
