@@ -88,6 +88,27 @@ fn an_acp_auditor_judges_a_pi_workers_commit_and_its_receipts_are_run_again() {
 }
 
 #[test]
+fn what_an_acp_supervisors_command_changes_is_saved_and_undone() {
+    const TRY: &str = "sh -c 'echo try >> app.txt; echo new > new.txt'; echo tried";
+    let mut answers = vec![
+        shell_call(Preset::Opencode, TRY),
+        Answer::json(json!({"decision": "direct", "instruction": "Go on."})),
+    ];
+    let model = Model::start(move |request| match request.role {
+        Some(Role::Supervisor) if !answers.is_empty() => answers.remove(0),
+        _ => Answer::json(json!({"decision": "approve", "reason": "Fine."})),
+    });
+    let sandbox = Sandbox::with_goals(&["one"]);
+    acp::install(Preset::Opencode, &sandbox.home, &model);
+    sandbox.settings("  supervisor: { preset: opencode }\nreview: off");
+    sandbox.glla("goals ready").ok().says("that is undone");
+    assert_eq!(sandbox.sign_offs(), ["one"]);
+    assert_eq!(sandbox.sh("cat app.txt; ls new.txt 2>/dev/null || true"), "app");
+    let saved = sandbox.git("for-each-ref --format='%(refname)' refs/glla/undone");
+    assert_eq!(sandbox.git(&format!("show {saved}:app.txt {saved}:new.txt")), "app\ntry\nnew");
+}
+
+#[test]
 fn an_agent_that_cannot_start_is_named_before_anything_is_confirmed() {
     let logged_out =
         json!({"session/new": [{"error": {"code": -32000, "message": "Authentication required"}}]});
