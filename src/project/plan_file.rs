@@ -17,10 +17,10 @@ const KEPT_VERSIONS: usize = 1000;
 /// Reads a plan or an import. `name` is how messages call it.
 pub fn read(path: &Path, name: &str) -> Result<String> {
     match File::open(path) {
-        Ok(file) => {
+        Ok(file) => writers::between_saves(&file, |file| {
             let size = file.metadata().map_or(0, |file| file.len() as usize);
             read_into(Vec::with_capacity(size.min(plan::MAX_BYTES) + 1), file, name)
-        }
+        }),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
             Err(Error::usage(format!("there is no plan at {name}"))
                 .hint("run `glla init` to start one, or name yours with `--plan PATH`"))
