@@ -1,6 +1,7 @@
 //! The plan reader and the edits. The input is a plan, then edits, with a NUL before each.
 #![no_main]
 
+use glla::id::GoalId;
 use glla::plan::{Edit, Mark, NewGoal, Place, Plan, Section, Task, apply};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -41,7 +42,7 @@ fn contracts(plan: &Plan) -> Vec<(&str, &str)> {
     plan.goals.iter().map(|goal| (&goal.id[..], &goal.contract.hash[..])).collect()
 }
 
-fn edit(kind: usize, id: String, words: String) -> Edit {
+fn edit(kind: usize, id: GoalId, words: String) -> Edit {
     let list: Vec<String> = words.split('|').map(str::to_owned).collect();
     let place = if words.len().is_multiple_of(2) { Place::First } else { Place::Last };
     let new = NewGoal {
@@ -87,9 +88,9 @@ fn check(text: &str, before: &Plan, edit: Edit) {
             new.retain(|(id, _)| *id != "added-by-the-fuzzer");
             assert_eq!(new.len() + 1, after.goals.len(), "the goal was not added{}", shown());
         }
-        Edit::Remove { id } => old.retain(|(other, _)| other != id),
+        Edit::Remove { id } => old.retain(|(other, _)| id != other),
         Edit::Reword { id, .. } => {
-            [&mut old, &mut new].into_iter().for_each(|all| all.retain(|goal| goal.0 != id))
+            [&mut old, &mut new].into_iter().for_each(|all| all.retain(|goal| *id != goal.0))
         }
         Edit::Move { .. } => [&mut old, &mut new].into_iter().for_each(|all| all.sort_unstable()),
         Edit::Mark { id, mark } => {
