@@ -47,8 +47,19 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 
 /// The slow and plain way: some opening brace starts a JSON object that names the decision and runs to the end.
 fn ends_with(reply: &str, name: &str) -> bool {
-    let reply = reply[..reply.rfind('}').map_or(0, |last| last + 1)].replace(|letter| letter < ' ', " ");
+    let reply = without_controls(&reply[..reply.rfind('}').map_or(0, |last| last + 1)]);
     let mut objects =
         reply.match_indices('{').filter_map(|(at, _)| serde_json::from_str::<Value>(&reply[at..]).ok());
     objects.any(|object| object["decision"].as_str().is_some_and(|said| said.trim().to_lowercase() == name))
+}
+
+/// The reader takes them in a string, also after a backslash.
+fn without_controls(reply: &str) -> String {
+    let mut is_escaped = false;
+    let plain = |letter| {
+        let stand_in = if is_escaped { 'n' } else { ' ' };
+        is_escaped = letter == '\\' && !is_escaped;
+        if letter < ' ' { stand_in } else { letter }
+    };
+    reply.chars().map(plain).collect()
 }
