@@ -23,8 +23,7 @@ impl Repo {
         if fs::read_to_string(folder.join("HEAD")).ok()?.trim_end() != format!("ref: refs/heads/{branch}") {
             return None;
         }
-        let link = folder.join(paths::os(fs::read(folder.join("gitdir")).ok()?.trim_ascii_end()));
-        Some(link.canonicalize().ok()?.parent()?.to_owned())
+        Some(folder.join(recorded_link(&folder)?).canonicalize().ok()?.parent()?.to_owned())
     }
 
     /// Makes the branch at this commit, and checks it out there with the submodules that this worktree has.
@@ -43,8 +42,7 @@ impl Repo {
         // Pruning would also forget other worktrees, such as one on a disk that is not mounted.
         for name in self.worktree_names() {
             let folder = self.common_dir.join("worktrees").join(name);
-            let file = fs::read(folder.join("gitdir")).unwrap_or_default();
-            let file = paths::os(file.trim_ascii_end());
+            let file = recorded_link(&folder).unwrap_or_default();
             if file == path.join(".git") || (file.is_relative() && folder.file_name() == path.file_name()) {
                 remove(&folder).cannot(format_args!("remove {}", folder.display()))?;
             }
@@ -128,4 +126,9 @@ impl Repo {
         }
         Ok(())
     }
+}
+
+/// Where git's folder for a worktree says that the worktree's `.git` file is. It may be relative to that folder.
+fn recorded_link(folder: &Path) -> Option<PathBuf> {
+    Some(paths::os(fs::read(folder.join("gitdir")).ok()?.trim_ascii_end()).to_owned())
 }
